@@ -1,0 +1,142 @@
+//! `xpuscope list`: the table of devices.
+
+use std::io;
+
+use xpuscope::{Device, DeviceId, Machine, PartitionKind, Status};
+
+use crate::render::devices::{Gpu, headline, id_list, nothing_found, short_name};
+use crate::render::output::{print_json, print_text, screen_width};
+use crate::render::table::{self, Cell, Column};
+use crate::render::text::{DIM, ERROR, GOOD, UNKNOWN, WARNING, or_unknown, plain, size, wrapped};
+
+const GAP: usize = 2;
+const SHORTEST_NAME: usize = 12;
+
+pub fn run(machine: &Machine, json: bool) -> io::Result<()> {
+    if json {
+        return print_json(&machine.list_report());
+    }
+    let screen = screen_width();
+    let mut sections = vec![vec![headline(machine, screen)]];
+    match machine.devices() {
+        [] => sections.push(nothing_found(machine, screen)),
+        devices => sections.extend([device_table(devices, screen), notes(devices, screen)]),
+    }
+    sections.retain(|lines| !lines.is_empty());
+    print_text(&sections.join(&String::new()), &machine.problems())
+}
+
+#[derive(Default)]
+struct Row {
+    id: Cell,
+    name: Cell,
+    arch: Cell,
+    memory: Cell,
+    used: Cell,
+    pci: Cell,
+    numa: Cell,
+    status: Cell,
+}
+
+fn device_table(devices: &[Device], screen: usize) -> Vec<String> {
+    let rows: Vec<_> = Gpu::all(devices).into_iter().flat_map(rows).collect();
+    let column = |heading, cell: fn(&Row) -> &Cell| Column::new(heading, rows.iter().map(|row| cell(row).clone()));
+    let mut columns = vec![
+        column("ID", |row| &row.id),
+        column("ARCH", |row| &row.arch),
+        column("MEMORY", |row| &row.memory).right_aligned(),
+    ];
+    if devices.iter().any(|device| device.memory_used_bytes.is_some()) {
+        columns.push(column("USED", |row| &row.used).right_aligned());
+    }
+    columns.extend([
+        column("PCI", |row| &row.pci),
+        column("NUMA", |row| &row.numa),
+        column("STATUS", |row| &row.status),
+    ]);
+
+    // The name is the one column that can give way, and it does so only after the gaps have.
+    let mut name = column("NAME", |row| &row.name);
+    let room = |gap| screen.saturating_sub(table::width(&columns, gap) + gap);
+    let gap = if name.width() <= room(GAP) { GAP } else { 1 };
+    name.shorten(room(gap).max(SHORTEST_NAME));
+    columns.insert(1, name);
+    table::lines(&columns, gap)
+}
+
+/// A divided GPU gets a row of its own, without an id, above its parts.
+fn rows(gpu: Gpu) -> Vec<Row> {
+    let of_gpu = |row: Row| Row {
+        name: Cell::new(short_name(gpu.first)),
+        arch: Cell::new(or_unknown(gpu.first.arch.as_ref())),
+        pci: Cell::new(or_unknown(gpu.first.pci_address)),
+        numa: Cell::new(or_unknown(gpu.first.numa_node)),
+        ..row
+    };
+    if gpu.first.partition.is_none() {
+        return vec![of_gpu(device_row(gpu.first))];
+    }
+    let part = |(position, device): (usize, &Device)| {
+        let branch = if position + 1 == gpu.devices.len() { '└' } else { '├' };
+        Row { name: Cell::new(format!("{branch} {}", part_name(device))), ..device_row(device) }
+    };
+    [of_gpu(Row::default())].into_iter().chain(gpu.devices.iter().enumerate().map(part)).collect()
+}
+
+fn part_name(device: &Device) -> String {
+    let Some(partition) = &device.partition else { return String::new() };
+    match (partition.kind, &partition.profile) {
+        (PartitionKind::Mig, Some(profile)) => format!("MIG {profile}"),
+        (PartitionKind::Mig, None) => format!("MIG instance {}", partition.index),
+        (_, Some(profile)) => format!("{profile} partition {}", partition.index),
+        (_, None) => format!("partition {}", partition.index),
+    }
+}
+
+fn device_row(device: &Device) -> Row {
+    let share = |(used, total): (u64, u64)| format!("{:.0}%", 100.0 * used as f64 / total.max(1) as f64);
+    let unified = if device.unified_memory == Some(true) { "*" } else { "" };
+    let style = match device.status {
+        Status::Usable => GOOD,
+        Status::Hidden => DIM,
+        Status::Unusable => ERROR,
+        _ => WARNING,
+    };
+    Row {
+        id: Cell::new(device.id),
+        memory: Cell::new(device.memory_bytes.map_or(UNKNOWN.to_owned(), |bytes| size(bytes) + unified)),
+        used: Cell::new(or_unknown(device.memory_used_bytes.zip(device.memory_bytes).map(share))),
+        status: Cell::new(device.status).styled(style),
+        ..Row::default()
+    }
+}
+
+/// Each remark once, with the devices that it is about.
+fn notes(devices: &[Device], screen: usize) -> Vec<String> {
+    let mut notes: Vec<(String, Vec<DeviceId>)> = Vec::new();
+    for (device, remark) in devices.iter().flat_map(|device| remarks(device).map(move |remark| (device, remark))) {
+        match notes.iter_mut().find(|(known, _)| *known == remark) {
+            Some((_, ids)) => ids.push(device.id),
+            None => notes.push((remark, vec![device.id])),
+        }
+    }
+    let mut lines: Vec<_> = notes.iter().map(|(remark, ids)| format!("{}: {remark}", id_list(ids))).collect();
+    let renumbered = devices
+        .iter()
+        .filter_map(|device| Some((device.id, device.ordinal.filter(|&ordinal| ordinal != device.id.index)?)));
+    let renumbered: Vec<_> = renumbered.map(|(id, ordinal)| format!("{id} as {ordinal}")).collect();
+    if !renumbered.is_empty() {
+        lines.push(format!("Programs see {}.", renumbered.join(", ")));
+    }
+    lines.iter().map(|line| wrapped(&plain(line), screen)).collect()
+}
+
+fn remarks(device: &Device) -> impl Iterator<Item = String> {
+    let unified = (device.unified_memory == Some(true)).then(|| {
+        let pools = device.amd.as_ref().and_then(|amd| amd.vram_bytes.zip(amd.gtt_bytes));
+        let pools = pools.map(|(vram, gtt)| format!(" ({} set aside, {} shared)", size(vram), size(gtt)));
+        format!("* integrated, so its memory is the system's RAM{}", pools.unwrap_or_default())
+    });
+    let suspended = (device.suspended == Some(true)).then(|| "suspended to save power".to_owned());
+    [device.reason.clone(), unified, suspended].into_iter().flatten()
+}

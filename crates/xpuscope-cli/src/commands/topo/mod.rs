@@ -1,0 +1,34 @@
+//! `xpuscope topo`: the tree of the machine, and the matrices of links.
+
+mod matrix;
+mod outline;
+mod tree;
+
+use std::io;
+
+use xpuscope::Machine;
+
+use crate::args::TopoFormat;
+use crate::render::devices::{Gpu, headline, nothing_found};
+use crate::render::output::{print_json, print_text, screen_width};
+
+pub fn run(machine: &Machine, format: TopoFormat, json: bool) -> io::Result<()> {
+    match format {
+        _ if json => print_json(&machine.topo_report()),
+        TopoFormat::Text => print_text(&text(machine), &machine.problems()),
+    }
+}
+
+fn text(machine: &Machine) -> Vec<String> {
+    let (topology, screen) = (machine.topology(), screen_width());
+    let gpus = Gpu::all(machine.devices());
+    let mut sections =
+        vec![vec![headline(machine, screen)], tree::lines(&outline::of(topology, &gpus), topology, screen)];
+    if gpus.is_empty() {
+        sections.push(nothing_found(machine, screen));
+    } else {
+        sections.extend(matrix::sections(machine, &gpus, screen));
+    }
+    sections.retain(|lines| !lines.is_empty());
+    sections.join(&String::new())
+}

@@ -1,0 +1,110 @@
+//! Draws the outline as a tree of text.
+
+use unicode_width::UnicodeWidthStr;
+use xpuscope::{IdSet, NumaNode, PciFunction, PcieRate, Socket, Topology};
+
+use super::outline::{Branch, Item};
+use crate::render::devices::short_name;
+use crate::render::text::{
+    BOLD, DIM, WARNING, bandwidth, counted, or_unknown, plain, shortened, size, styled, wrapped,
+};
+
+const SHORTEST_NAME: usize = 12;
+
+pub fn lines(roots: &[Branch], topology: &Topology, screen: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for root in roots {
+        draw(root, ("", ""), screen, &mut lines);
+    }
+    let all_nodes: IdSet = topology.numa_nodes.iter().map(|node| node.id).collect();
+    let cpus = topology
+        .allowed_cpus
+        .as_ref()
+        .filter(|&allowed| topology.online_cpus.as_ref().is_some_and(|online| online != allowed));
+    let nodes = topology.allowed_numa_nodes.as_ref().filter(|&allowed| !all_nodes.is_empty() && *allowed != all_nodes);
+    let limits: Vec<_> = [cpus.map(|cpus| format!("CPUs {cpus}")), nodes.map(|nodes| format!("NUMA nodes {nodes}"))]
+        .into_iter()
+        .flatten()
+        .collect();
+    if !limits.is_empty() {
+        lines.push(wrapped(&format!("The process may use only {}.", limits.join(" and ")), screen));
+    }
+    lines
+}
+
+/// `own` goes before the branch's line, and `below` before everything under it.
+fn draw(branch: &Branch, (own, below): (&str, &str), screen: usize, lines: &mut Vec<String>) {
+    let Label { title, detail, function } = label(branch.item);
+    let place = function.map(|function| format!("  {}", function.address)).unwrap_or_default();
+    let link = function.and_then(link).map(|link| format!("  {link}")).unwrap_or_default();
+    let room =
+        screen.saturating_sub([own, &title, &place, &link].map(UnicodeWidthStr::width).iter().sum::<usize>() + 2);
+    let detail =
+        if detail.is_empty() { detail } else { format!("  {}", shortened(&plain(&detail), room.max(SHORTEST_NAME))) };
+    lines.push(format!("{own}{}{place}{detail}{}", styled(BOLD, &plain(&title)), styled(DIM, &link)));
+    if let Some(limit) = function.and_then(limit) {
+        lines.push(format!("{below}{}", styled(WARNING, &limit)));
+    }
+    for (position, child) in branch.children.iter().enumerate() {
+        let (own, next) = if position + 1 == branch.children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        draw(child, (&format!("{below}{own}"), &format!("{below}{next}")), screen, lines);
+    }
+}
+
+struct Label<'a> {
+    title: String,
+    /// The part that is cut to fit the screen.
+    detail: String,
+    function: Option<&'a PciFunction>,
+}
+
+fn label(item: Item) -> Label {
+    let (title, detail, function) = match item {
+        Item::Socket(socket) => (format!("Socket {}", or_unknown(socket.id)), socket_detail(socket), None),
+        Item::Node(id, node) => (format!("NUMA {id}"), node.map(node_detail).unwrap_or_default(), None),
+        Item::UnknownNode => ("NUMA node unknown".to_owned(), String::new(), None),
+        Item::HostBridge(bus) => (format!("Host bridge {bus}"), String::new(), None),
+        Item::Switch(port) => ("PCIe switch".to_owned(), String::new(), Some(port)),
+        Item::NvSwitch(function) => ("NVSwitch".to_owned(), String::new(), Some(function)),
+        Item::Gpu(gpu, function) => {
+            let address = gpu.first.pci_address.filter(|_| function.is_none()).map(|address| format!("{address}  "));
+            (gpu.label(), address.unwrap_or_default() + short_name(gpu.first), function)
+        }
+        Item::Nic(nic, function) => {
+            (nic.id.clone(), [&nic.rdma_names[..], &nic.interfaces[..]].concat().join(", "), function)
+        }
+    };
+    Label { title, detail, function }
+}
+
+fn socket_detail(socket: &Socket) -> String {
+    let cores = socket.cores.as_ref().map(|cores| counted(cores.len(), "core") + ", ");
+    cores.unwrap_or_default() + &counted(socket.cpus.len(), "thread")
+}
+
+fn node_detail(node: &NumaNode) -> String {
+    let cpus =
+        node.cpus.as_ref().map(|cpus| if cpus.is_empty() { "no CPUs".to_owned() } else { format!("CPUs {cpus}") });
+    [node.memory_bytes.map(size), cpus].into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn rate(rate: PcieRate) -> Option<String> {
+    match (rate.generation, rate.width) {
+        (Some(generation), Some(width)) => Some(format!("Gen{generation} x{width}")),
+        _ => rate.bandwidth_mb_s.map(bandwidth),
+    }
+}
+
+fn link(function: &PciFunction) -> Option<String> {
+    match (rate(function.current), rate(function.max)) {
+        (Some(current), Some(max)) if current != max => Some(format!("{current} (max {max})")),
+        (None, Some(max)) => Some(format!("max {max}")),
+        (current, _) => current,
+    }
+}
+
+/// Names a hop above the function that is weaker than the function's own link.
+fn limit(function: &PciFunction) -> Option<String> {
+    let hop = function.weakest_hop.filter(|hop| hop.address != function.address)?;
+    Some(format!("limited to {} at {}", rate(hop.rate)?, hop.address))
+}

@@ -1,0 +1,6 @@
+//! What the commands share in turning answers into output.
+
+pub mod devices;
+pub mod output;
+pub mod table;
+pub mod text;

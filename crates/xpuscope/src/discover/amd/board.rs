@@ -1,0 +1,76 @@
+//! The files that amdgpu adds to a GPU's PCI folder. They describe the whole GPU, and none wakes it.
+
+use crate::discover::formats::{BYTES, Format, NUMBER, TEXT, decimal, hex};
+use crate::discover::pci;
+use crate::discover::probe::{Fact, Probe};
+use crate::model::PciAddress;
+
+/// Empty on chips that have none.
+const UNIQUE_ID: Format<Option<u64>> = Format {
+    what: "16 hexadecimal digits",
+    parse: |text| if text.is_empty() { Some(None) } else { hex(text).map(Some) },
+    is_whole: |text| matches!(text.len(), 0 | 16),
+};
+
+const COMPUTE_MODE: Format<Option<String>> = Format {
+    what: "a mode such as SPX",
+    parse: |text| mode(text, text.len() == 3 && text.ends_with("PX")),
+    is_whole: |_| true,
+};
+
+const MEMORY_MODE: Format<Option<String>> = Format {
+    what: "a mode such as NPS1",
+    parse: |text| mode(text, text.strip_prefix("NPS").and_then(decimal::<u8>).is_some()),
+    is_whole: |_| true,
+};
+
+fn mode(text: &str, valid: bool) -> Option<Option<String>> {
+    if valid { Some(Some(text.to_owned())) } else { (text == "UNKNOWN").then_some(None) }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Board {
+    pub product_name: Option<String>,
+    pub serial: Option<String>,
+    pub unique_id: Option<u64>,
+    pub hive_id: Option<u64>,
+    pub vram: Option<u64>,
+    /// The size is there and unreadable, so nothing else may stand in for it.
+    pub vram_damaged: bool,
+    pub vram_used: Option<u64>,
+    pub visible_vram: Option<u64>,
+    pub gtt: Option<u64>,
+    pub gtt_used: Option<u64>,
+    pub compute_mode: Option<String>,
+    pub memory_mode: Option<String>,
+    /// Of the GPU itself, which is its first partition's.
+    pub render_minor: Option<u32>,
+}
+
+impl Board {
+    pub fn read(probe: &Probe, address: PciAddress) -> Self {
+        let Some(folder) = probe.open(&format!("{}/{address}", pci::DEVICES)) else { return Self::default() };
+        let bytes = |name| folder.read(name, &BYTES).known();
+        let total = |name| bytes(name).filter(|&size| size > 0);
+        let (vram_used, gtt) = (bytes("mem_info_vram_used"), total("mem_info_gtt_total"));
+        let mut vram = folder.read("mem_info_vram_total", &BYTES);
+        if vram_used.is_some() {
+            vram = folder.required("mem_info_vram_total", vram);
+        }
+        Self {
+            product_name: folder.read("product_name", &TEXT).known().flatten(),
+            serial: folder.read("serial_number", &TEXT).known().flatten(),
+            unique_id: folder.read("unique_id", &UNIQUE_ID).known().flatten(),
+            hive_id: folder.read("xgmi_hive_info/xgmi_hive_id", &NUMBER).known(),
+            vram: vram.known().filter(|&size| size > 0),
+            vram_damaged: vram == Fact::Damaged,
+            vram_used,
+            visible_vram: total("mem_info_vis_vram_total"),
+            gtt,
+            gtt_used: bytes("mem_info_gtt_used"),
+            compute_mode: folder.read("current_compute_partition", &COMPUTE_MODE).known().flatten(),
+            memory_mode: folder.read("current_memory_partition", &MEMORY_MODE).known().flatten(),
+            render_minor: folder.numbered("drm", "renderD").known().and_then(|minors| minors.first().copied()),
+        }
+    }
+}

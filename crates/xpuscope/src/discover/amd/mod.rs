@@ -1,0 +1,214 @@
+//! AMD GPUs, from the kernel alone: KFD gives the devices and XGMI, and amdgpu's PCI files the rest.
+
+mod board;
+mod kfd;
+mod seats;
+mod xgmi;
+
+use std::collections::BTreeMap;
+
+use self::board::Board;
+pub(super) use self::kfd::Kfd;
+use self::kfd::Node;
+use self::seats::Seat;
+pub(super) use self::xgmi::add_links;
+use super::Scene;
+use super::formats::TEXT;
+use super::numa::{self, Locality};
+use super::pci::Function;
+use super::probe::Folder;
+use crate::arch;
+use crate::model::{AmdDetails, Device, Found, Obstacle, Partition, PartitionKind, PciAddress, Vendor};
+
+const DRIVER: &str = "amdgpu";
+
+/// The devices in KFD order, then the GPUs that KFD does not have.
+pub(super) fn discover(scene: &Scene) -> (Vec<Found>, Kfd) {
+    let folder = scene.probe.open(kfd::NODES);
+    let kfd = folder.as_ref().map(|folder| Kfd::read(scene.probe, folder)).unwrap_or_default();
+    let is_in_kfd = |function: &Function| {
+        function.vendor.is_none() && kfd.gpus.iter().any(|node| node.location == Some(function.address))
+    };
+    let functions: Vec<_> = scene
+        .bus
+        .candidates
+        .values()
+        .filter(|function| function.is_gpu_of(arch::AMD, DRIVER) || is_in_kfd(function))
+        .collect();
+    if functions.is_empty() && kfd.gpus.is_empty() {
+        return (Vec::new(), kfd);
+    }
+    let boards: BTreeMap<_, _> =
+        functions.iter().map(|function| (function.address, Board::read(scene.probe, function.address))).collect();
+    let driven = functions.iter().filter(|function| function.may_have_driver(DRIVER));
+    let minors: BTreeMap<_, _> =
+        driven.filter_map(|function| Some((function.address, boards.get(&function.address)?.render_minor))).collect();
+    let seats = seats::assign(&kfd.gpus, &minors);
+
+    let mut parts = BTreeMap::<PciAddress, usize>::new();
+    seats.iter().flatten().for_each(|seat| *parts.entry(seat.address).or_default() += 1);
+    let driver_version = scene.probe.root().read("sys/module/amdgpu/version", &TEXT).known().flatten();
+    let amd = Amd { scene, folder, kfd: &kfd, boards, parts, driver_version };
+
+    // An unplaced node is one of the GPUs that no node has claimed, if there are any. Those are
+    // listed in its stead, since PCI says more about them.
+    let has_unclaimed = minors.keys().any(|address| !amd.parts.contains_key(address));
+    let (listed, unplaced): (Vec<_>, Vec<_>) =
+        kfd.gpus.iter().zip(seats).partition(|(_, seat)| seat.is_some() || !has_unclaimed);
+    let unplaced: Vec<_> = unplaced.into_iter().map(|(node, _)| node).collect();
+    let mut found: Vec<_> = listed.into_iter().map(|(node, seat)| amd.kfd_device(node, seat)).collect();
+    if kfd.gpus.iter().all(|node| node.location.is_some()) {
+        number_as_rocm_smi(&mut found);
+    }
+    let outside = functions.into_iter().filter(|function| !amd.parts.contains_key(&function.address));
+    found.extend(outside.map(|function| amd.pci_device(function, &unplaced)));
+    (found, kfd)
+}
+
+fn number_as_rocm_smi(found: &mut [Found]) {
+    let mut by_address: Vec<_> = found.iter_mut().map(|found| &mut found.device).collect();
+    by_address.sort_by_key(|device| device.pci_address);
+    (0..).zip(by_address).for_each(|(index, device)| device.smi_index = Some(index));
+}
+
+struct Amd<'a> {
+    scene: &'a Scene<'a>,
+    /// KFD's folder of nodes.
+    folder: Option<Folder<'a>>,
+    kfd: &'a Kfd,
+    boards: BTreeMap<PciAddress, Board>,
+    /// How many nodes each GPU has.
+    parts: BTreeMap<PciAddress, usize>,
+    driver_version: Option<String>,
+}
+
+impl Amd<'_> {
+    fn kfd_device(&self, node: &Node, seat: Option<Seat>) -> Found {
+        let mut device = self.device(seat, Some(node));
+        device.driver = Some(DRIVER.to_owned());
+        device.driver_version.clone_from(&self.driver_version);
+        let obstacles = if node.denied {
+            vec![Obstacle::CgroupDenied(device.device_node.clone().unwrap_or_else(|| "its render node".into()))]
+        } else {
+            self.node_obstacles(&device)
+        };
+        Found { device, obstacles, link_key: Some(node.number) }
+    }
+
+    fn pci_device(&self, function: &Function, unplaced: &[&Node]) -> Found {
+        let mut device = self.device(Some(Seat { address: function.address, partition: 0 }), None);
+        if function.driver_name() == Some(DRIVER) {
+            device.driver_version.clone_from(&self.driver_version);
+        }
+        let outside_kfd = || match unplaced {
+            // A capture without KFD's files is no evidence against the GPU.
+            [] if self.folder.is_none() && !self.scene.probe.host.is_live() => None,
+            [] => Some(Obstacle::Fault("the kernel has no compute node (KFD) for it".into())),
+            nodes if nodes.iter().all(|node| node.denied) => Some(Obstacle::CgroupDenied("its render node".into())),
+            _ => Some(Obstacle::Uncertain("its compute node (KFD) is unreadable".into())),
+        };
+        let obstacles = function
+            .driver_obstacle(DRIVER)
+            .or_else(outside_kfd)
+            .map_or_else(|| self.node_obstacles(&device), |obstacle| vec![obstacle]);
+        Found { device, obstacles, link_key: None }
+    }
+
+    fn node_obstacles(&self, device: &Device) -> Vec<Obstacle> {
+        let probe = self.scene.probe;
+        let render_node = match &device.device_node {
+            Some(node) => probe.node_obstacle(node),
+            None => {
+                probe.host.node_access("/dev/kfd").map(|_| Obstacle::Uncertain("its render node is not known".into()))
+            }
+        };
+        probe.node_obstacle("/dev/kfd").into_iter().chain(render_node).collect()
+    }
+
+    fn device(&self, seat: Option<Seat>, node: Option<&Node>) -> Device {
+        let function = seat.and_then(|seat| self.scene.bus.candidates.get(&seat.address));
+        let no_board = Board::default();
+        let board = seat.and_then(|seat| self.boards.get(&seat.address)).unwrap_or(&no_board);
+        let in_kfd = node.zip(self.folder.as_ref());
+
+        let mut device = self.scene.catalogue.device(Vendor::Amd, function, node.and_then(|node| node.device_id));
+        device.pci_address = seat.map(|seat| seat.address);
+        device.name = board.product_name.clone().unwrap_or(device.name);
+        device.serial.clone_from(&board.serial);
+        device.arch = node.and_then(|node| node.arch.clone()).or(device.arch);
+        device.compute_units = node.and_then(|node| node.compute_units);
+        device.partition = seat.zip(node).and_then(|(seat, node)| self.partition(seat, node, board));
+        // Old APUs have one node for the CPU and the GPU.
+        let shares_node = node.is_some_and(|node| node.has_cpu_cores).then_some(true);
+        device.integrated = shares_node.or(device.integrated).or_else(|| arch::is_integrated(device.arch.as_deref()?));
+        device.unified_memory = device.integrated;
+        let own_minor = board.render_minor.filter(|_| seat.is_some_and(|seat| seat.partition == 0));
+        device.device_node =
+            node.and_then(|node| node.render_minor).or(own_minor).map(|minor| format!("/dev/dri/renderD{minor}"));
+
+        let kernel = function.map(|function| function.locality.clone()).unwrap_or_default();
+        let linked =
+            || Locality { node: in_kfd.and_then(|(node, folder)| self.linked_numa_node(folder, node)), cpus: None };
+        Locality { node: device.numa_node, cpus: device.cpus } = self.scene.numa.locate(&kernel, linked);
+
+        self.set_memory(&mut device, board, || {
+            in_kfd.and_then(|(node, folder)| kfd::memory_bytes(folder, node.number))
+        });
+        let is_whole_card = device.partition.is_none() && device.integrated != Some(true);
+        let details = AmdDetails {
+            unique_id: node.and_then(|node| node.unique_id).or(board.unique_id).and_then(AmdDetails::spell_id),
+            hive_id: node.and_then(|node| node.hive_id).or(board.hive_id).and_then(AmdDetails::spell_id),
+            vram_bytes: board.vram.or(device.memory_bytes.filter(|_| is_whole_card)),
+            vram_used_bytes: board.vram_used,
+            visible_vram_bytes: board.visible_vram,
+            gtt_bytes: board.gtt,
+            compute_partition: board.compute_mode.clone().or_else(|| device.partition.as_ref()?.profile.clone()),
+            memory_partition: board.memory_mode.clone(),
+            kfd_node: node.map(|node| node.number),
+            kfd_gpu_id: in_kfd.and_then(|(node, folder)| kfd::gpu_id(folder, node.number)),
+            xcc_count: node.and_then(|node| node.xcc_count),
+        };
+        device.uuid = details.uuid();
+        device.amd = Some(details);
+        device
+    }
+
+    fn partition(&self, seat: Seat, node: &Node, board: &Board) -> Option<Partition> {
+        let parts = self.parts.get(&seat.address).copied().unwrap_or(1);
+        let is_divided =
+            parts > 1 || seat.partition > 0 || board.compute_mode.as_deref().is_some_and(|mode| mode != "SPX");
+        // No mode but CPX makes more than four partitions.
+        let evident_mode = || (parts > 4 && node.xcc_count == Some(1)).then(|| "CPX".to_owned());
+        is_divided.then(|| Partition {
+            kind: PartitionKind::Compute,
+            index: seat.partition,
+            profile: board.compute_mode.clone().or_else(evident_mode),
+        })
+    }
+
+    fn set_memory(&self, device: &mut Device, board: &Board, kfd_memory: impl FnOnce() -> Option<u64>) {
+        (device.memory_bytes, device.memory_used_bytes) = if device.partition.is_some() {
+            // amdgpu's files count the whole GPU, so a partition's own use is not known.
+            (kfd_memory(), None)
+        } else if board.vram_damaged {
+            (None, board.vram_used)
+        } else if device.integrated == Some(true) {
+            // Programs get the larger of the carve-out and the shared pool, never their sum.
+            let ram = numa::system_memory(self.scene.probe).unwrap_or(u64::MAX);
+            let shared = kfd_memory().filter(|&size| Some(size) > board.vram).or(board.gtt).map(|size| size.min(ram));
+            if shared > board.vram { (shared, board.gtt_used) } else { (board.vram, board.vram_used) }
+        } else {
+            (board.vram.or_else(kfd_memory), board.vram_used)
+        };
+    }
+
+    /// KFD numbers the NUMA nodes that have CPUs from 0, whatever their own ids.
+    fn linked_numa_node(&self, folder: &Folder, node: &Node) -> Option<u32> {
+        let position = self.kfd.linked_cpu(folder, node.number)?;
+        let numa = self.scene.numa;
+        if numa.nodes.is_empty() {
+            return self.kfd.cpus.get(position).copied();
+        }
+        numa.cpu_nodes().nth(position).filter(|_| numa.cpu_nodes().count() == self.kfd.cpus.len()).map(|node| node.id)
+    }
+}

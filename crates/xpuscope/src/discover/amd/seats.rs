@@ -1,0 +1,122 @@
+//! Works out which GPU, and which partition of it, each KFD node is.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::kfd::Node;
+use crate::model::PciAddress;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Seat {
+    pub address: PciAddress,
+    pub partition: u32,
+}
+
+/// `on_bus` gives the render minor of each GPU that PCI shows under the driver.
+///
+/// A node whose properties are denied or damaged is placed only where the count and order of the
+/// others leave one possibility. Every container that is given some of the GPUs has such nodes.
+pub(super) fn assign(nodes: &[Node], on_bus: &BTreeMap<PciAddress, Option<u32>>) -> Vec<Option<Seat>> {
+    let locations: BTreeSet<_> = nodes.iter().filter_map(|node| node.location).collect();
+    let stated: Vec<_> = nodes.iter().map(|node| stated_seat(node, on_bus, &locations)).collect();
+    if stated.iter().all(Option::is_some) {
+        return stated;
+    }
+    let Some(gpus) = in_probe_order(nodes, &stated, on_bus) else { return stated };
+    evenly_partitioned(&stated, &gpus).or_else(|| one_gpu_each(&stated, &gpus)).unwrap_or(stated)
+}
+
+fn stated_seat(
+    node: &Node,
+    on_bus: &BTreeMap<PciAddress, Option<u32>>,
+    locations: &BTreeSet<PciAddress>,
+) -> Option<Seat> {
+    let location = node.location?;
+    let gpu = location.first_function();
+    let can_partition = node.arch.as_deref().is_some_and(|arch| arch.starts_with("gfx94") || arch.starts_with("gfx95"));
+    // A virtual function really has a function number, and PCI then shows it.
+    let is_made_up =
+        !on_bus.contains_key(&location) && (on_bus.contains_key(&gpu) || locations.contains(&gpu) || can_partition);
+    Some(if node.partition_bits == 0 && is_made_up {
+        Seat { address: gpu, partition: location.function().into() }
+    } else {
+        Seat { address: location, partition: node.partition_bits }
+    })
+}
+
+/// The driver hands out KFD nodes and render minors in the one order in which it meets the GPUs.
+fn in_probe_order(
+    nodes: &[Node],
+    stated: &[Option<Seat>],
+    on_bus: &BTreeMap<PciAddress, Option<u32>>,
+) -> Option<Vec<PciAddress>> {
+    let mut minors = on_bus.clone();
+    for (node, seat) in nodes.iter().zip(stated) {
+        if let Some(seat) = seat {
+            let minor = minors.entry(seat.address).or_default();
+            *minor = minor.or(node.render_minor);
+        }
+    }
+    let unordered = minors.values().filter(|minor| minor.is_none()).count();
+    let mut gpus: Vec<_> = minors.into_iter().collect();
+    gpus.sort_by_key(|&(_, minor)| minor);
+    (unordered <= 1).then(|| gpus.into_iter().map(|(address, _)| address).collect())
+}
+
+/// Every GPU has as many partitions, except that the last may have run out of render nodes.
+fn evenly_partitioned(stated: &[Option<Seat>], gpus: &[PciAddress]) -> Option<Vec<Option<Seat>>> {
+    let each = stated.len().div_ceil(gpus.len().max(1));
+    let all = gpus.iter().flat_map(|&address| (0..).take(each).map(move |partition| Some(Seat { address, partition })));
+    let seats: Vec<_> = all.take(stated.len()).collect();
+    let fits = seats.len() == stated.len() && each * gpus.len() - stated.len() < each;
+    (fits && stated.iter().zip(&seats).all(|(stated, seat)| stated.is_none() || stated == seat)).then_some(seats)
+}
+
+fn one_gpu_each(stated: &[Option<Seat>], gpus: &[PciAddress]) -> Option<Vec<Option<Seat>>> {
+    let taken: BTreeSet<_> = stated.iter().flatten().map(|seat| seat.address).collect();
+    let mut free =
+        gpus.iter().filter(|address| !taken.contains(address)).map(|&address| Seat { address, partition: 0 });
+    let seats: Vec<_> = stated.iter().map(|seat| seat.or_else(|| free.next())).collect();
+    (free.next().is_none() && seats.iter().all(Option::is_some)).then_some(seats)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A node is given as its stated `bus:device.function`, or as `?` if it is unreadable.
+    fn seats(nodes: &[&str], on_bus: &[(&str, u32)]) -> String {
+        let address = |text: &str| PciAddress::parse(&format!("0000:{text}"));
+        let nodes: Vec<_> = nodes.iter().map(|text| Node { location: address(text), ..Node::default() }).collect();
+        let on_bus = on_bus.iter().map(|&(text, minor)| (address(text).unwrap(), Some(minor))).collect();
+        let spell = |seat: Option<Seat>| {
+            seat.map_or("?".into(), |seat| {
+                format!("{}/{}", seat.address.to_string().trim_start_matches("0000:"), seat.partition)
+            })
+        };
+        assign(&nodes, &on_bus).into_iter().map(spell).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn function_bits_are_a_partition_unless_the_function_exists() {
+        assert_eq!(seats(&["05:00.0", "05:00.1"], &[("05:00.0", 128)]), "05:00.0/0 05:00.0/1");
+        assert_eq!(seats(&["05:02.0", "05:02.1"], &[("05:02.0", 128), ("05:02.1", 129)]), "05:02.0/0 05:02.1/0");
+    }
+
+    #[test]
+    fn denied_nodes_follow_render_minors_and_not_addresses() {
+        let on_bus = [("03:00.0", 130), ("43:00.0", 129), ("63:00.0", 128)];
+        assert_eq!(seats(&["?", "43:00.0", "?"], &on_bus), "63:00.0/0 43:00.0/0 03:00.0/0");
+    }
+
+    #[test]
+    fn denied_partitions_are_dealt_out_evenly() {
+        let on_bus = [("05:00.0", 128), ("27:00.0", 136)];
+        assert_eq!(seats(&["?", "05:00.1", "?"], &on_bus), "05:00.0/0 05:00.0/1 27:00.0/0");
+    }
+
+    #[test]
+    fn nodes_that_could_be_several_things_stay_unplaced() {
+        let on_bus = [("05:00.0", 128), ("27:00.0", 136), ("47:00.0", 144)];
+        assert_eq!(seats(&["05:00.0", "?"], &on_bus), "05:00.0/0 ?");
+    }
+}

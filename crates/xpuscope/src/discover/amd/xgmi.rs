@@ -1,0 +1,77 @@
+//! XGMI links, from KFD's `io_links`.
+
+use std::collections::HashSet;
+
+use super::kfd::{self, IoLink, Kfd};
+use crate::discover::fabric::{Bundle, Fabric};
+use crate::discover::probe::Probe;
+use crate::model::{Found, LinkKind, Vendor};
+
+/// The weights that the kernel gives one XGMI hop, and the way from a partition to its package's edge.
+const HOP_WEIGHT: u32 = 15;
+const IN_PACKAGE_WEIGHT: u32 = 13;
+
+pub(in crate::discover) fn add_links(probe: &Probe, kfd: &Kfd, found: &[Found], fabric: &mut Fabric) {
+    let Some(folder) = probe.open(kfd::NODES) else { return };
+    let key = |node| (Vendor::Amd, node);
+    let mut complete = HashSet::new();
+    for node in kfd.gpus.iter().filter(|node| !node.denied) {
+        let links = kfd::links(&folder, node.number);
+        if links.iter().all(Option::is_some) {
+            complete.insert(node.number);
+            fabric.mark_examined(key(node.number));
+        }
+        for link in links.into_iter().flatten().filter(|link| link.kind == kfd::LINK_XGMI) {
+            if kfd.cpus.contains(&link.to) {
+                fabric.join_cpu(key(node.number), bundle(link));
+            } else {
+                fabric.join(key(node.number), key(link.to), bundle(link));
+            }
+        }
+    }
+
+    // Where neither end's links could be read, a common hive still shows that XGMI joins them.
+    let unread = found.iter().filter(|found| found.link_key.is_some_and(|node| !complete.contains(&node)));
+    let hives: Vec<_> =
+        unread.filter_map(|found| Some((found.link_key?, found.device.amd.as_ref()?.hive_id.as_ref()?))).collect();
+    for (a, hive) in &hives {
+        for (b, _) in hives.iter().filter(|(b, other)| a < b && hive == other) {
+            fabric.join(
+                key(*a),
+                key(*b),
+                Bundle { kind: LinkKind::Xgmi, bandwidth_mb_s: None, link_count: None, hops: None },
+            );
+        }
+    }
+}
+
+fn bundle(link: IoLink) -> Bundle {
+    let links =
+        link.max_bandwidth.zip(link.min_bandwidth).filter(|(all, one)| all % one == 0).map(|(all, one)| all / one);
+    Bundle {
+        kind: LinkKind::Xgmi,
+        bandwidth_mb_s: link.max_bandwidth,
+        link_count: links.and_then(|links| links.try_into().ok()),
+        hops: link.weight.and_then(hops),
+    }
+}
+
+fn hops(weight: u32) -> Option<u32> {
+    let between_packages = [Some(weight), weight.checked_sub(2 * IN_PACKAGE_WEIGHT)];
+    between_packages
+        .into_iter()
+        .flatten()
+        .find(|&weight| weight > 0 && weight % HOP_WEIGHT == 0)
+        .map(|weight| weight / HOP_WEIGHT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weights_become_hops() {
+        assert_eq!([15, 30, 45, 41].map(hops), [Some(1), Some(2), Some(3), Some(1)]);
+        assert_eq!([0, 13, 20].map(hops), [None; 3]);
+    }
+}

@@ -1,0 +1,150 @@
+//! What vendors say about their interconnects, and the link that this makes of each pair of devices.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::pci::PciTree;
+use crate::model::{CpuLink, Found, Link, LinkKind, PciAddress, Vendor};
+
+/// A vendor and a [`Found::link_key`].
+pub(super) type Key = (Vendor, u32);
+
+/// Fabric links side by side.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Bundle {
+    pub kind: LinkKind,
+    pub bandwidth_mb_s: Option<u64>,
+    pub link_count: Option<u32>,
+    pub hops: Option<u32>,
+}
+
+impl Bundle {
+    pub fn direct(kind: LinkKind, bandwidth_mb_s: Option<u64>, link_count: Option<u32>) -> Self {
+        Self { kind, bandwidth_mb_s, link_count, hops: Some(1) }
+    }
+
+    /// Two ends should agree. Where they do not, the narrower one is what both can use.
+    fn narrowed_by(self, other: Self) -> Self {
+        fn least<T: Ord>(a: Option<T>, b: Option<T>) -> Option<T> {
+            a.into_iter().chain(b).min()
+        }
+        Self {
+            bandwidth_mb_s: least(self.bandwidth_mb_s, other.bandwidth_mb_s),
+            link_count: least(self.link_count, other.link_count),
+            hops: self.hops.or(other.hops),
+            ..self
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Fabric {
+    between: HashMap<(Key, Key), Bundle>,
+    /// With those of its switches whose addresses are not hidden.
+    switched: HashMap<Key, (Bundle, BTreeSet<PciAddress>)>,
+    to_cpu: HashMap<Key, Bundle>,
+    /// The devices whose links are all known, so that no link means none.
+    examined: HashSet<Key>,
+    /// PCIe paths as a vendor library states them, for want of a PCI tree.
+    pcie_kinds: HashMap<(Key, Key), LinkKind>,
+}
+
+fn unordered(a: Key, b: Key) -> (Key, Key) {
+    (a.min(b), a.max(b))
+}
+
+fn key_of(found: &Found) -> Option<Key> {
+    Some((found.device.vendor, found.link_key?))
+}
+
+impl Fabric {
+    pub fn join(&mut self, a: Key, b: Key, bundle: Bundle) {
+        self.between.entry(unordered(a, b)).and_modify(|known| *known = known.narrowed_by(bundle)).or_insert(bundle);
+    }
+
+    pub fn join_switches(&mut self, device: Key, bundle: Bundle, switches: BTreeSet<PciAddress>) {
+        self.switched.insert(device, (bundle, switches));
+    }
+
+    pub fn join_cpu(&mut self, device: Key, bundle: Bundle) {
+        self.to_cpu.insert(device, bundle);
+    }
+
+    pub fn mark_examined(&mut self, device: Key) {
+        self.examined.insert(device);
+    }
+
+    pub fn state_pcie_kind(&mut self, a: Key, b: Key, kind: LinkKind) {
+        self.pcie_kinds.insert(unordered(a, b), kind);
+    }
+
+    pub fn cpu_links(&self, found: &[Found]) -> Vec<CpuLink> {
+        let link = |found: &Found| {
+            let Bundle { kind, bandwidth_mb_s, link_count, .. } = *self.to_cpu.get(&key_of(found)?)?;
+            Some(CpuLink {
+                device: found.device.id,
+                numa_node: found.device.numa_node,
+                kind,
+                bandwidth_mb_s,
+                link_count,
+            })
+        };
+        found.iter().filter_map(link).collect()
+    }
+
+    pub fn links(&self, found: &[Found], pci: &PciTree) -> Vec<Link> {
+        let pairs =
+            found.iter().enumerate().flat_map(|(position, a)| found.iter().skip(position + 1).map(move |b| (a, b)));
+        pairs.map(|(a, b)| self.link(a, b, pci)).collect()
+    }
+
+    fn link(&self, a: &Found, b: &Found, pci: &PciTree) -> Link {
+        let keys = key_of(a).zip(key_of(b));
+        let direct = keys.and_then(|(a, b)| self.between.get(&unordered(a, b))).copied();
+        let link = |Bundle { kind, bandwidth_mb_s, link_count, hops }, fabric_known| Link {
+            a: a.device.id,
+            b: b.device.id,
+            kind,
+            bandwidth_mb_s,
+            hops,
+            link_count,
+            fabric_known,
+        };
+        if a.device.shares_gpu_with(&b.device) {
+            let bandwidth_mb_s = direct.and_then(|bundle| bundle.bandwidth_mb_s);
+            return link(Bundle { kind: LinkKind::Internal, bandwidth_mb_s, link_count: None, hops: Some(0) }, true);
+        }
+        if let Some(bundle) = direct.or_else(|| keys.and_then(|(a, b)| self.through_switches(a, b))) {
+            return link(bundle, true);
+        }
+
+        let (mut kind, bandwidth_mb_s) =
+            pci.path((a.device.pci_address, a.device.numa_node), (b.device.pci_address, b.device.numa_node));
+        if kind == LinkKind::Unknown {
+            kind = keys.and_then(|(a, b)| self.pcie_kinds.get(&unordered(a, b))).copied().unwrap_or(kind);
+        }
+        let known = a.device.vendor != b.device.vendor
+            || self.rules_out_a_link(a)
+            || self.rules_out_a_link(b)
+            || self.both_examined(keys);
+        let hops = (known && kind != LinkKind::Unknown).then_some(0);
+        link(Bundle { kind, bandwidth_mb_s, link_count: None, hops }, known)
+    }
+
+    /// One examined end is enough, unless it has switch links that may lead to the other.
+    fn rules_out_a_link(&self, found: &Found) -> bool {
+        key_of(found).is_some_and(|key| self.examined.contains(&key) && !self.switched.contains_key(&key))
+    }
+
+    fn both_examined(&self, keys: Option<(Key, Key)>) -> bool {
+        keys.is_some_and(|(a, b)| self.examined.contains(&a) && self.examined.contains(&b))
+    }
+
+    /// The switches of one machine form one fabric. A DGX-2 has a set on each of its two boards,
+    /// wired to each other, which makes one hop more between the boards.
+    fn through_switches(&self, a: Key, b: Key) -> Option<Bundle> {
+        let ((a, a_switches), (b, b_switches)) = (self.switched.get(&a)?, self.switched.get(&b)?);
+        let apart = !a_switches.is_empty() && !b_switches.is_empty() && a_switches.is_disjoint(b_switches);
+        let bandwidth_mb_s = a.bandwidth_mb_s.zip(b.bandwidth_mb_s).map(|(a, b)| a.min(b));
+        Some(Bundle { bandwidth_mb_s, hops: Some(if apart { 3 } else { 2 }), ..a.narrowed_by(*b) })
+    }
+}

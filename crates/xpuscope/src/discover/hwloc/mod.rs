@@ -1,0 +1,92 @@
+//! Discovery from the XML that hwloc's `lstopo` writes.
+
+mod document;
+mod gpus;
+mod matrices;
+mod processors;
+mod reader;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+pub(crate) use self::document::Document;
+use self::document::Object;
+use self::reader::Reader;
+use super::Wiring;
+use super::formats::decimal;
+use super::pci::{self, LinkState, PciTree};
+use super::probe::Probe;
+use crate::arch;
+use crate::model::{Found, Nic, PciAddress, PciRole, PcieRate};
+
+pub(super) fn devices(probe: &Probe, document: &Document) -> Vec<Found> {
+    gpus::devices(Reader { probe, document })
+}
+
+pub(super) fn wiring(probe: &Probe, document: &Document, found: &[Found]) -> Wiring {
+    let reader = Reader { probe, document };
+    let on_bus: BTreeMap<_, _> =
+        document.objects.iter().filter_map(|object| Some((reader.address(object)?, object))).collect();
+    let accelerators: HashSet<_> = found.iter().filter_map(|found| found.device.pci_address).collect();
+    let memory_only = processors::memory_only(reader);
+    let mut names = network_names(reader);
+
+    let mut pci = PciTree::default();
+    let mut nics = Vec::new();
+    for (&address, object) in &on_bus {
+        let Some(function) = reader.function(object) else { continue };
+        let role = match function.class {
+            _ if accelerators.contains(&address) => PciRole::Accelerator,
+            Some(class) if pci::is_network_class(class) => PciRole::Nic,
+            Some(pci::NVSWITCH_CLASS) if function.vendor == Some(arch::NVIDIA) => PciRole::Nvswitch,
+            _ => continue,
+        };
+        let numa_node = reader.locality(object, &memory_only).node;
+        pci.add(function, role, numa_node, |address| {
+            on_bus.get(&address).map(|object| link_state(reader, object)).unwrap_or_default()
+        });
+        if role == PciRole::Nic {
+            let [interfaces, rdma_names] = names.remove(&address).unwrap_or_default();
+            nics.push(Nic {
+                id: format!("nic:{}", nics.len()),
+                pci_address: address,
+                interfaces,
+                rdma_names,
+                numa_node,
+            });
+        }
+    }
+    let mut topology = processors::topology(reader);
+    topology.nics = probe.capped(nics, "network adapters");
+    Wiring { topology, pci, fabric: matrices::fabric(reader, found) }
+}
+
+/// hwloc states gigabytes a second, or 0 where it does not know.
+fn link_state(reader: Reader, object: &Object) -> LinkState {
+    let gb_s = reader
+        .attribute(object, "pci_link_speed", |text| text.parse::<f64>().ok().filter(|gb_s| (0.0..1e6).contains(gb_s)));
+    let bandwidth_mb_s = gb_s.map(|gb_s| (gb_s * 1000.0).round() as u64).filter(|&mb_s| mb_s > 0);
+    LinkState { current: PcieRate { bandwidth_mb_s, ..PcieRate::default() }, ..LinkState::default() }
+}
+
+/// Each function's interface names and RDMA names.
+fn network_names(reader: Reader) -> HashMap<PciAddress, [Vec<String>; 2]> {
+    let mut names = HashMap::<_, [Vec<String>; 2]>::new();
+    for object in reader.document.of_kind("OSDev") {
+        let address = reader.document.ancestors(object).next().and_then(|parent| reader.address(parent));
+        let (Some(address), Some(name), Some(kind)) =
+            (address, object.attribute("name"), reader.attribute(object, "osdev_type", decimal::<u64>))
+        else {
+            continue;
+        };
+        // Version 2 has one type for each device, and version 3 a bit for each.
+        let (is_network, is_rdma) =
+            if reader.document.major_version == 2 { (kind == 2, kind == 3) } else { (kind & 16 != 0, kind & 32 != 0) };
+        let [interfaces, rdma_names] = names.entry(address).or_default();
+        if is_rdma {
+            rdma_names.push(name.to_owned());
+        } else if is_network {
+            interfaces.push(name.to_owned());
+        }
+    }
+    names
+}

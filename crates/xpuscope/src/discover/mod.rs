@@ -1,0 +1,107 @@
+//! Gathers the facts about a machine. It decides no status and no ordinal.
+//!
+//! There are two passes, so that a question pays only for what it needs: [`Survey::take`] finds the
+//! devices, and [`Survey::topology`] everything around them.
+
+mod allowed;
+mod amd;
+mod cpus;
+mod fabric;
+mod formats;
+mod hwloc;
+mod kernel;
+mod nics;
+mod numa;
+mod nvidia;
+mod pci;
+mod probe;
+mod table;
+
+use std::sync::Arc;
+
+use self::fabric::Fabric;
+pub(crate) use self::hwloc::Document;
+use self::kernel::Kernel;
+use self::numa::Numa;
+use self::pci::names::Catalogue;
+use self::pci::{Bus, PciTree};
+use self::probe::Probe;
+use crate::host::Host;
+use crate::host::nvml::Detail;
+use crate::model::{Found, NicLink, Problem, Topology};
+
+/// What every vendor's discovery starts from.
+struct Scene<'a> {
+    probe: &'a Probe<'a>,
+    numa: &'a Numa,
+    bus: &'a Bus,
+    catalogue: Catalogue<'a>,
+}
+
+/// What a source says about everything around the devices, before pairs are worked out.
+struct Wiring {
+    /// Without its PCI functions and links.
+    topology: Topology,
+    pci: PciTree,
+    fabric: Fabric,
+}
+
+/// The devices of a machine.
+pub(crate) struct Survey {
+    pub hostname: Option<String>,
+    /// By vendor and then id.
+    pub found: Vec<Found>,
+    pub problems: Vec<Problem>,
+    origin: Origin,
+}
+
+enum Origin {
+    Kernel(Box<Kernel>),
+    Hwloc(Arc<Document>),
+}
+
+impl Survey {
+    /// With [`Detail::Links`], vendor libraries are asked for the topology too, which saves
+    /// starting them a second time.
+    pub fn take(host: &Host, document: Option<Arc<Document>>, detail: Detail) -> Self {
+        let probe = Probe::new(host);
+        let (hostname, found, origin) = match document {
+            Some(document) => (document.hostname(), hwloc::devices(&probe, &document), Origin::Hwloc(document)),
+            None => {
+                let (found, kernel) = Kernel::survey(&probe, detail);
+                (kernel::hostname(&probe), found, Origin::Kernel(Box::new(kernel)))
+            }
+        };
+        let mut found = probe.capped(found, "devices");
+        number(&mut found);
+        Self { hostname, found, problems: probe.into_problems(), origin }
+    }
+
+    /// The topology, and the problems met on the way to it.
+    pub fn topology(&self, host: &Host) -> (Topology, Vec<Problem>) {
+        let probe = Probe::new(host);
+        let Wiring { mut topology, pci, fabric } = match &self.origin {
+            Origin::Kernel(kernel) => kernel.wiring(&probe, &self.found),
+            Origin::Hwloc(document) => hwloc::wiring(&probe, document, &self.found),
+        };
+        topology.pci = pci.functions();
+        topology.links = fabric.links(&self.found, &pci);
+        topology.cpu_links = fabric.cpu_links(&self.found);
+        for Found { device, .. } in &self.found {
+            topology.nic_links.extend(topology.nics.iter().map(|nic| {
+                let (kind, _) =
+                    pci.path((device.pci_address, device.numa_node), (Some(nic.pci_address), nic.numa_node));
+                NicLink { device: device.id, nic: nic.id.clone(), kind }
+            }));
+        }
+        (topology, probe.into_problems())
+    }
+}
+
+/// Gives the ids. Each vendor's own order is kept, except that devices without a driver go last.
+fn number(found: &mut [Found]) {
+    found.sort_by_key(|found| (found.device.vendor, found.lacks_driver()));
+    for of_vendor in found.chunk_by_mut(|a, b| a.device.vendor == b.device.vendor) {
+        (0..).zip(of_vendor).for_each(|(index, found)| found.device.id.index = index);
+    }
+}

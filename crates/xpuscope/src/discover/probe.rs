@@ -1,0 +1,247 @@
+//! Reads the kernel's files so that a damaged one costs its own fact and is reported once.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
+
+use super::formats::{Format, decimal};
+use super::table::Table;
+use crate::host::{Dir, Errno, Host, limits};
+use crate::model::{Obstacle, Problem};
+
+/// The outcome of reading one fact.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fact<T> {
+    Known(T),
+    /// The source does not have it.
+    Absent,
+    /// The device cgroup withholds it, which is no fault.
+    Denied,
+    /// It is there and unreadable. A problem has been reported.
+    Damaged,
+}
+
+impl<T> Fact<T> {
+    pub fn known(self) -> Option<T> {
+        match self {
+            Self::Known(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Absent)
+    }
+
+    fn and_then<U>(self, next: impl FnOnce(T) -> Fact<U>) -> Fact<U> {
+        match self {
+            Self::Known(value) => next(value),
+            Self::Absent => Fact::Absent,
+            Self::Denied => Fact::Denied,
+            Self::Damaged => Fact::Damaged,
+        }
+    }
+}
+
+/// One pass over a host, and the problems met on the way.
+pub(super) struct Probe<'host> {
+    pub host: &'host Host,
+    problems: RefCell<Vec<Problem>>,
+    /// Whether each of a few well-known files ends in a newline.
+    line_endings: OnceCell<Vec<(String, bool)>>,
+}
+
+impl<'host> Probe<'host> {
+    pub fn new(host: &'host Host) -> Self {
+        Self { host, problems: RefCell::default(), line_endings: OnceCell::new() }
+    }
+
+    pub fn root(&self) -> Folder<'_> {
+        Folder { dir: self.host.root(), probe: self }
+    }
+
+    pub fn open(&self, path: &str) -> Option<Folder<'_>> {
+        self.root().open(path)
+    }
+
+    /// One damaged file is one problem, however many facts it costs.
+    pub fn report(&self, message: String, path: Option<String>) {
+        let mut problems = self.problems.borrow_mut();
+        if path.is_none() || problems.last().is_none_or(|last| last.path != path) {
+            problems.push(Problem { message, path });
+        }
+    }
+
+    /// Cuts off a list of things whose pairs are compared, so that no source can make that slow.
+    pub fn capped<T>(&self, mut items: Vec<T>, what: &str) -> Vec<T> {
+        if items.len() > limits::DEVICES {
+            self.report(
+                format!("there are {} {what}; those past the limit of {} are left out", items.len(), limits::DEVICES),
+                None,
+            );
+            items.truncate(limits::DEVICES);
+        }
+        items
+    }
+
+    pub fn problem_count(&self) -> usize {
+        self.problems.borrow().len()
+    }
+
+    pub fn into_problems(self) -> Vec<Problem> {
+        let mut problems = self.problems.into_inner();
+        let mut seen = HashSet::new();
+        problems.retain(|problem| seen.insert(problem.message.clone()));
+        problems
+    }
+
+    /// What keeps a process from opening a device node. A source without `/dev` shows nothing.
+    pub fn node_obstacle(&self, node: &str) -> Option<Obstacle> {
+        Some(match self.host.node_access(node)?.err()? {
+            Errno::NOENT | Errno::NOTDIR => Obstacle::NodeAbsent(node.to_owned()),
+            Errno::PERM => Obstacle::CgroupDenied(node.to_owned()),
+            Errno::ACCESS => Obstacle::NoPermission(node.to_owned()),
+            other => Obstacle::Uncertain(format!("{node} could not be checked: {other}")),
+        })
+    }
+
+    /// The kernel ends every file with a newline, so one without was cut off, unless whatever
+    /// copied this machine dropped the newline from the other files too.
+    fn was_cut_off(&self, path: &str) -> bool {
+        let line_endings = self.line_endings.get_or_init(|| {
+            let root = self.host.root();
+            let function = root.list(super::pci::DEVICES).ok().and_then(|names| names.into_iter().next());
+            let of_function =
+                |file| format!("{}/{}/{file}", super::pci::DEVICES, function.as_deref().unwrap_or_default());
+            let fixed = ["sys/devices/system/cpu/online", "sys/class/kfd/kfd/topology/nodes/0/properties"];
+            let names = fixed.map(str::to_owned).into_iter().chain(["class", "vendor"].map(of_function));
+            names.filter_map(|name| Some((root.path_of(&name), root.read(&name).ok()?.contains(&b'\n')))).collect()
+        });
+        let mut others = line_endings.iter().filter(|(other, _)| other != path).peekable();
+        others.peek().is_none() || others.any(|&(_, has_newline)| has_newline)
+    }
+}
+
+/// A folder of the examined machine.
+pub(super) struct Folder<'a> {
+    dir: Dir<'a>,
+    probe: &'a Probe<'a>,
+}
+
+impl Folder<'_> {
+    pub fn open(&self, name: &str) -> Option<Self> {
+        let dir = self.outcome(name, self.dir.open(name)).known()?;
+        Some(Self { dir, probe: self.probe })
+    }
+
+    pub fn exists(&self, name: &str) -> bool {
+        self.dir.exists(name).is_ok()
+    }
+
+    pub fn list(&self, name: &str) -> Fact<Vec<String>> {
+        self.outcome(name, self.dir.list(name))
+    }
+
+    /// The numbers N of the entries named `{prefix}N`, in numeric order.
+    pub fn numbered(&self, name: &str, prefix: &str) -> Fact<Vec<u32>> {
+        self.list(name).and_then(|names| {
+            let mut numbers: Vec<u32> = names.iter().filter_map(|name| decimal(name.strip_prefix(prefix)?)).collect();
+            numbers.sort_unstable();
+            numbers.dedup();
+            Fact::Known(numbers)
+        })
+    }
+
+    /// A link's target. It is read and not followed, since captures keep links that dangle.
+    pub fn link(&self, name: &str) -> Option<String> {
+        self.outcome(name, self.dir.link(name)).known()
+    }
+
+    /// Reads a file that holds one value.
+    pub fn read<T>(&self, name: &str, format: &Format<T>) -> Fact<T> {
+        self.text(name).and_then(|text| {
+            let value = text.trim();
+            let terminated = text.ends_with('\n');
+            match (format.parse)(value) {
+                Some(parsed) if terminated || (format.is_whole)(value) => Fact::Known(parsed),
+                _ if text.is_empty() => self.damaged(name, "is empty"),
+                Some(parsed) if !self.probe.was_cut_off(&self.dir.path_of(name)) => Fact::Known(parsed),
+                Some(_) => self.damaged(name, "is cut off: it has no final newline"),
+                None => self.damaged(name, &format!("holds {}, expected {}", excerpt(value), format.what)),
+            }
+        })
+    }
+
+    /// Reads the first usable one of several files that state the same fact.
+    pub fn read_first<T>(&self, files: &[(&str, &Format<T>)]) -> Option<T> {
+        files.iter().find_map(|(name, format)| self.read(name, format).known())
+    }
+
+    /// Reads a file of lines, less a last line that was cut off.
+    pub fn lines(&self, name: &str) -> Fact<String> {
+        self.text(name).and_then(|mut text| {
+            if text.trim().is_empty() {
+                return self.damaged(name, "is empty");
+            }
+            if text.ends_with('\n') || !self.probe.was_cut_off(&self.dir.path_of(name)) {
+                return Fact::Known(text);
+            }
+            self.report(name, "is cut off: it has no final newline");
+            text.truncate(text.rfind('\n').map_or(0, |end| end + 1));
+            if text.is_empty() { Fact::Damaged } else { Fact::Known(text) }
+        })
+    }
+
+    /// Reads a file of lines that each hold a key, `separator` and a value.
+    pub fn table(&self, name: &str, separator: char) -> Fact<Table<'_>> {
+        self.lines(name).and_then(|text| Fact::Known(Table::new(text, separator, self.dir.path_of(name), self.probe)))
+    }
+
+    /// Reports the absence of a file that must be there.
+    pub fn required<T>(&self, name: &str, fact: Fact<T>) -> Fact<T> {
+        if fact.is_absent() { self.damaged(name, "is missing") } else { fact }
+    }
+
+    /// Reports a file; `fault` completes a sentence that starts with its path.
+    pub fn report(&self, name: &str, fault: &str) {
+        let path = self.dir.path_of(name);
+        self.probe.report(format!("{path} {fault}"), Some(path));
+    }
+
+    fn damaged<T>(&self, name: &str, fault: &str) -> Fact<T> {
+        self.report(name, fault);
+        Fact::Damaged
+    }
+
+    fn text(&self, name: &str) -> Fact<String> {
+        self.outcome(name, self.dir.read(name)).and_then(|mut bytes| {
+            // Copying sysfs pads each file with NULs to the size that it claims.
+            bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
+            let is_text = |text: &String| !text.chars().any(|c| c.is_control() && !matches!(c, '\n' | '\r' | '\t'));
+            match String::from_utf8(bytes).ok().filter(is_text) {
+                Some(text) => Fact::Known(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)),
+                None => self.damaged(name, "holds control characters or binary data"),
+            }
+        })
+    }
+
+    fn outcome<T>(&self, name: &str, result: Result<T, Errno>) -> Fact<T> {
+        match result {
+            Ok(value) => Fact::Known(value),
+            // Drivers answer with the last three for attributes that their hardware lacks.
+            Err(Errno::NOENT | Errno::INVAL | Errno::NODATA | Errno::OPNOTSUPP) => Fact::Absent,
+            Err(Errno::PERM) => Fact::Denied,
+            Err(Errno::FBIG) => {
+                let limit = format!("{} MiB or {} entries", limits::FILE_BYTES >> 20, limits::FOLDER_ENTRIES);
+                self.damaged(name, &format!("is larger than the limit of {limit}"))
+            }
+            Err(Errno::LOOP) => self.damaged(name, &format!("leads through more than {} links", limits::LINK_DEPTH)),
+            Err(other) => self.damaged(name, &format!("cannot be read: {other}")),
+        }
+    }
+}
+
+/// The start of a bad value, quoted for a message.
+pub(super) fn excerpt(text: &str) -> String {
+    let start: String = text.chars().take(32).collect();
+    format!("{start:?}{}", if start.len() < text.len() { "..." } else { "" })
+}

@@ -1,0 +1,31 @@
+//! Built-in synthetic machines. They are files and library answers like any other source's, so
+//! they go through the same discovery.
+
+mod h100;
+mod mi300x;
+mod server;
+
+use std::path::Path;
+
+use super::nvml;
+use super::tree::Tree;
+
+pub(super) struct Example {
+    pub tree: Tree,
+    pub nvml: Option<nvml::Answers>,
+}
+
+type Build = fn() -> Example;
+const EXAMPLES: [(&str, Build); 3] =
+    [("demo", mi300x::build), ("demo:mi300x", mi300x::build), ("demo:h100", h100::build)];
+
+/// `None` for a source that is a path. A file named `demo` is reached as `./demo`.
+pub(super) fn named(source: &Path) -> Option<Result<Example, String>> {
+    let name = source.to_str().filter(|name| *name == "demo" || name.starts_with("demo:"))?;
+    let example = EXAMPLES.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, build)| build());
+    Some(
+        example.ok_or_else(|| {
+            format!("there is no such example; there are {}", EXAMPLES.map(|(name, _)| name).join(", "))
+        }),
+    )
+}

@@ -1,0 +1,20 @@
+//! Bounds on what is read, far above real use. `docs/sources.md` states them for users.
+
+/// One file of a machine. The largest that we read is `pci.ids`, at under 2 MiB.
+pub(crate) const FILE_BYTES: usize = 4 << 20;
+/// Names in one folder.
+pub(crate) const FOLDER_ENTRIES: usize = 65_536;
+/// Devices of a machine, and likewise its KFD nodes, NUMA nodes and network adapters.
+pub(crate) const DEVICES: usize = 1024;
+/// Links followed for one path, as in the kernel.
+pub(crate) const LINK_DEPTH: usize = 40;
+/// Folders in one path, and levels in an XML file.
+pub(crate) const NESTING: usize = 128;
+/// Bytes in one path or link target, as in the kernel.
+pub(crate) const PATH_BYTES: usize = 4096;
+/// An archive once decompressed.
+pub(crate) const ARCHIVE_BYTES: u64 = 1 << 30;
+/// The memory that an archive's names and contents may take.
+pub(crate) const ARCHIVE_KEPT_BYTES: usize = 128 << 20;
+/// A source that is a single document, once decompressed.
+pub(crate) const DOCUMENT_BYTES: u64 = 32 << 20;

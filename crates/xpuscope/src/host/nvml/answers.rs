@@ -1,0 +1,159 @@
+//! NVML's answers as plain data. `None` is a call that failed or that the library lacks.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Answers {
+    /// Why the library as a whole gave no answer, or stopped giving them.
+    pub failure: Option<Failure>,
+    pub driver_version: Option<String>,
+    /// Major times 1000 plus minor times 10.
+    pub cuda_version: Option<u32>,
+    pub count: Option<u32>,
+    /// In NVML's order, without gaps.
+    pub gpus: Vec<Gpu>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Gpu {
+    pub index: u32,
+    /// Why the answers about this GPU are incomplete.
+    pub failure: Option<Failure>,
+    pub bus_id: Option<String>,
+    /// The device id in the high half and the vendor id in the low half.
+    pub pci_id: Option<u32>,
+    pub identity: Identity,
+    pub serial: Option<String>,
+    pub minor: Option<u32>,
+    pub compute_capability: Option<(u32, u32)>,
+    pub cpu_affinity: Vec<u32>,
+    pub memory_affinity: Vec<u32>,
+    /// The NUMA node that the GPU's own memory forms, on coherent platforms.
+    pub memory_node: Option<u32>,
+    /// The instances, if MIG mode is on.
+    pub migs: Option<Vec<Mig>>,
+    /// The active links, if they were asked for and the library could tell.
+    pub nvlinks: Option<Vec<NvLink>>,
+    /// The speed that the active links share, in MB/s.
+    pub nvlink_speed: Option<u64>,
+    /// Chip-to-chip links to a Grace CPU: their count, and the speed of one in MB/s.
+    pub c2c: Option<(u64, Option<u64>)>,
+    /// PCIe generation and width.
+    pub pcie_current: (Option<u32>, Option<u32>),
+    pub pcie_max: (Option<u32>, Option<u32>),
+    /// `nvmlGpuTopologyLevel_t` towards each GPU with a lower index.
+    pub ancestors: Vec<(u32, u32)>,
+}
+
+/// What a whole GPU and a MIG instance both have.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Identity {
+    pub name: Option<String>,
+    pub uuid: Option<String>,
+    pub memory_total: Option<u64>,
+    pub memory_used: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Mig {
+    pub identity: Identity,
+    pub gpu_instance: Option<u32>,
+    pub compute_instance: Option<u32>,
+    pub multiprocessors: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct NvLink {
+    /// `nvmlNvlinkVersion_t`, which is an enumeration and not the generation.
+    pub version: Option<u32>,
+    pub remote: Option<Remote>,
+    pub remote_bus_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Remote {
+    Gpu,
+    /// The NVLink port of an IBM POWER CPU.
+    Cpu,
+    Switch,
+}
+
+/// An `nvmlReturn_t` other than success.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Status(pub i32);
+
+impl Status {
+    pub const INVALID_ARGUMENT: Self = Self(2);
+    pub const NOT_SUPPORTED: Self = Self(3);
+    pub const NO_PERMISSION: Self = Self(4);
+    pub const NOT_FOUND: Self = Self(6);
+    pub const DRIVER_NOT_LOADED: Self = Self(9);
+    pub const FUNCTION_NOT_FOUND: Self = Self(13);
+    pub const GPU_IS_LOST: Self = Self(15);
+    pub const RESET_REQUIRED: Self = Self(16);
+    pub const BLOCKED_BY_SYSTEM: Self = Self(17);
+    pub const VERSION_MISMATCH: Self = Self(18);
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let meaning = match *self {
+            Self::NOT_SUPPORTED => "not supported",
+            Self::NO_PERMISSION => "no permission",
+            Self::DRIVER_NOT_LOADED => "the driver is not loaded, or the library is a stub",
+            Self::FUNCTION_NOT_FOUND => "the library lacks the function",
+            Self::GPU_IS_LOST => "the GPU has fallen off the bus",
+            Self::RESET_REQUIRED => "the GPU needs a reset",
+            Self::BLOCKED_BY_SYSTEM => "the operating system blocked the request",
+            Self::VERSION_MISMATCH => "the library and the kernel module have different versions",
+            Self(code) => return write!(f, "error {code}"),
+        };
+        write!(f, "error {} ({meaning})", self.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Failure {
+    /// No library is on the loader's path.
+    NotInstalled,
+    /// With the loader's message.
+    NotLoaded(String),
+    /// The library would not start, or would not hand out or talk to this GPU.
+    Refused(Status),
+    /// One question failed for a reason other than being unsupported.
+    Call {
+        function: String,
+        status: Status,
+    },
+    Hung {
+        seconds: f32,
+    },
+    Crashed {
+        signal: Option<i32>,
+    },
+    NoChild(String),
+}
+
+/// Completes a sentence that starts with "NVML".
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NotInstalled => write!(f, "(libnvidia-ml.so.1) is not installed"),
+            Self::NotLoaded(message) => write!(f, "could not be loaded: {message}"),
+            Self::Refused(status) => write!(f, "returned {status}"),
+            Self::Call { function, status } => write!(f, "returned {status} from {function}"),
+            Self::Hung { seconds } => write!(f, "hung, and was ended after {seconds:.1} s (XPUSCOPE_LIBRARY_TIMEOUT)"),
+            Self::Crashed { signal: Some(signal) } => write!(f, "crashed with signal {signal}"),
+            Self::Crashed { signal: None } => write!(f, "ended its process"),
+            Self::NoChild(error) => write!(f, "was not opened, because no child process could be started: {error}"),
+        }
+    }
+}

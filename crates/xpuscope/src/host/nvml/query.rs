@@ -1,0 +1,204 @@
+//! The questions put to NVML. This code runs in the child process.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Detail;
+use super::answers::{Failure, Gpu, Identity, Mig, NvLink, Remote, Status};
+use super::ffi::{Handle, LinkNumber, Number, Nvml, Text};
+
+/// Bounds on counts that come from the library. Real values are at most 72 and 7.
+const MAX_GPUS: u32 = 1024;
+const MAX_MIG_SLOTS: u32 = 64;
+/// `NVML_NVLINK_MAX_LINKS`.
+const MAX_NVLINKS: u32 = 36;
+
+const FIELD_NVLINK_SPEED: u32 = 90;
+const FIELD_C2C_LINK_COUNT: u32 = 170;
+const FIELD_C2C_LINK_SPEED: u32 = 172;
+
+pub(super) struct Request<'a> {
+    /// The first of these that loads is used.
+    pub libraries: &'a [&'a Path],
+    pub detail: Detail,
+    /// The GPUs that an earlier child has dealt with.
+    pub done: &'a [Gpu],
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Message {
+    Failed(Failure),
+    Started {
+        driver_version: Option<String>,
+        cuda_version: Option<u32>,
+        count: u32,
+    },
+    /// Sent before the first call about a GPU and after each stage, so that a crash loses little
+    /// and the last GPU named is the one to blame.
+    Gpu(Box<Gpu>),
+}
+
+pub(super) fn run(request: &Request, send: &mut dyn FnMut(&Message)) {
+    let (nvml, count) = match start(request.libraries) {
+        Ok(started) => started,
+        Err(failure) => return send(&Message::Failed(failure)),
+    };
+    let (driver_version, cuda_version) = (nvml.driver_version().ok().flatten(), nvml.cuda_version().ok());
+    send(&Message::Started { driver_version, cuda_version, count });
+
+    let healthy = request.done.iter().filter(|gpu| gpu.failure.is_none());
+    let mut earlier: Vec<_> = healthy.filter_map(|gpu| Some((gpu.index, nvml.gpu(gpu.index).ok()?))).collect();
+    for index in (0..count).skip(request.done.len()) {
+        let mut gpu = Gpu { index, ..Gpu::default() };
+        let mut report = |gpu: &Gpu| send(&Message::Gpu(Box::new(gpu.clone())));
+        report(&gpu);
+        match nvml.gpu(index) {
+            Ok(handle) => {
+                let mut questions = Questions { nvml: &nvml, handle, gpu };
+                questions.address();
+                report(&questions.gpu);
+                questions.properties();
+                report(&questions.gpu);
+                questions.instances();
+                if request.detail == Detail::Links {
+                    report(&questions.gpu);
+                    questions.links(&earlier);
+                }
+                gpu = questions.gpu;
+                earlier.push((index, handle));
+            }
+            Err(status) => gpu.failure = Some(Failure::Refused(status)),
+        }
+        report(&gpu);
+    }
+}
+
+fn start(libraries: &[&Path]) -> Result<(Nvml, u32), Failure> {
+    let mut failure = Failure::NotInstalled;
+    for path in libraries {
+        match Nvml::load(path) {
+            Ok(nvml) => {
+                let count = nvml.init().and_then(|()| nvml.count()).map_err(Failure::Refused)?;
+                return Ok((nvml, count.min(MAX_GPUS)));
+            }
+            // Not finding the library in one of several places is no fault. Anything else is.
+            Err(message) => {
+                let not_there = message.starts_with(&format!("{}: cannot open shared object", path.display()));
+                if libraries.len() == 1 || !not_there {
+                    failure = Failure::NotLoaded(message);
+                }
+            }
+        }
+    }
+    Err(failure)
+}
+
+struct Questions<'a> {
+    nvml: &'a Nvml,
+    handle: Handle,
+    gpu: Gpu,
+}
+
+impl Questions<'_> {
+    /// Takes an answer that a healthy GPU gives or calls unsupported, and notes any other failure.
+    fn expect<T>(&mut self, function: &str, answer: Result<T, Status>) -> Option<T> {
+        match answer {
+            Ok(value) => return Some(value),
+            Err(Status::NOT_SUPPORTED | Status::FUNCTION_NOT_FOUND | Status::NO_PERMISSION) => {}
+            Err(status @ (Status::GPU_IS_LOST | Status::RESET_REQUIRED)) => {
+                self.gpu.failure = Some(Failure::Refused(status))
+            }
+            Err(status) => {
+                self.gpu.failure.get_or_insert(Failure::Call { function: function.to_owned(), status });
+            }
+        }
+        None
+    }
+
+    fn address(&mut self) {
+        if let Some(info) = self.expect("nvmlDeviceGetPciInfo", self.nvml.pci_info(self.handle)) {
+            self.gpu.bus_id = info.bus_id();
+            self.gpu.pci_id = Some(info.pci_id);
+        }
+    }
+
+    fn properties(&mut self) {
+        let (nvml, handle) = (self.nvml, self.handle);
+        self.gpu.identity = self.identity(handle);
+        self.gpu.compute_capability =
+            self.expect("nvmlDeviceGetCudaComputeCapability", nvml.compute_capability(handle));
+        self.gpu.serial = nvml.text(handle, Text::SERIAL).ok().flatten();
+        self.gpu.minor = nvml.number(handle, Number::MINOR).ok();
+        self.gpu.cpu_affinity = nvml.cpu_affinity(handle).unwrap_or_default();
+        self.gpu.memory_affinity = nvml.memory_affinity(handle).unwrap_or_default();
+        self.gpu.memory_node = nvml.number(handle, Number::MEMORY_NODE).ok();
+    }
+
+    fn identity(&mut self, device: Handle) -> Identity {
+        let name = self.expect("nvmlDeviceGetName", self.nvml.text(device, Text::NAME)).flatten();
+        let uuid = self.expect("nvmlDeviceGetUUID", self.nvml.text(device, Text::UUID)).flatten();
+        let (memory_total, memory_used) = self.expect("nvmlDeviceGetMemoryInfo", self.nvml.memory(device)).unzip();
+        Identity { name, uuid, memory_total, memory_used }
+    }
+
+    fn instances(&mut self) {
+        let (nvml, handle) = (self.nvml, self.handle);
+        if self.expect("nvmlDeviceGetMigMode", nvml.mig_enabled(handle)) != Some(true) {
+            return;
+        }
+        let slots = self.expect("nvmlDeviceGetMaxMigDeviceCount", nvml.number(handle, Number::MIG_SLOTS));
+        let mut migs = Vec::new();
+        for slot in 0..slots.unwrap_or(0).min(MAX_MIG_SLOTS) {
+            let mig = match nvml.mig(handle, slot) {
+                Err(Status::NOT_FOUND) => None,
+                answer => self.expect("nvmlDeviceGetMigDeviceHandleByIndex", answer),
+            };
+            migs.extend(mig.map(|mig| Mig {
+                identity: self.identity(mig),
+                gpu_instance: nvml.number(mig, Number::GPU_INSTANCE).ok(),
+                compute_instance: nvml.number(mig, Number::COMPUTE_INSTANCE).ok(),
+                multiprocessors: nvml.multiprocessors(mig).ok(),
+            }));
+        }
+        self.gpu.migs = Some(migs);
+    }
+
+    fn links(&mut self, earlier: &[(u32, Handle)]) {
+        let (nvml, handle) = (self.nvml, self.handle);
+        let number = |function| nvml.number(handle, function).ok();
+        self.gpu.pcie_current = (number(Number::PCIE_GENERATION), number(Number::PCIE_WIDTH));
+        self.gpu.pcie_max = (number(Number::PCIE_MAX_GENERATION), number(Number::PCIE_MAX_WIDTH));
+        let ancestor = |&(index, other)| Some((index, nvml.common_ancestor(handle, other).ok()?));
+        self.gpu.ancestors = earlier.iter().filter_map(ancestor).collect();
+        self.gpu.nvlinks = self.nvlinks();
+        self.gpu.nvlink_speed = nvml.field(handle, FIELD_NVLINK_SPEED).ok();
+        let c2c_links = nvml.field(handle, FIELD_C2C_LINK_COUNT).ok().filter(|&count| count > 0);
+        self.gpu.c2c = c2c_links.map(|count| (count, nvml.field(handle, FIELD_C2C_LINK_SPEED).ok()));
+    }
+
+    fn nvlinks(&mut self) -> Option<Vec<NvLink>> {
+        let (nvml, handle) = (self.nvml, self.handle);
+        let mut links = Vec::new();
+        // Link numbers can have gaps, so a refusal does not end the scan.
+        for link in 0..MAX_NVLINKS {
+            let state = match nvml.link_number(handle, link, LinkNumber::STATE) {
+                Err(Status::NOT_SUPPORTED | Status::INVALID_ARGUMENT) => continue,
+                answer => self.expect("nvmlDeviceGetNvLinkState", answer)?,
+            };
+            if state == 1 {
+                links.push(NvLink {
+                    version: nvml.link_number(handle, link, LinkNumber::VERSION).ok(),
+                    remote: match nvml.link_number(handle, link, LinkNumber::REMOTE_TYPE) {
+                        Ok(0) => Some(Remote::Gpu),
+                        Ok(1) => Some(Remote::Cpu),
+                        Ok(2) => Some(Remote::Switch),
+                        _ => None,
+                    },
+                    remote_bus_id: nvml.remote_pci_info(handle, link).ok().and_then(|info| info.bus_id()),
+                });
+            }
+        }
+        Some(links)
+    }
+}

@@ -1,0 +1,127 @@
+//! Tells the kinds of source apart by their content, and opens them.
+
+use std::fs::File;
+use std::io::{BufReader, Cursor, Read};
+use std::path::Path;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+use serde::Serialize;
+
+use super::disk::Disk;
+use super::tree::Tree;
+use super::{archive, limits};
+
+const EXPECTED: &str = "give a folder holding sys/ or proc/, a tar archive of one, hwloc XML, or `demo`";
+/// `xz -9` needs 65 MiB.
+const XZ_MEMORY_KIB: u32 = 96 << 10;
+
+/// Where the facts about a machine come from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Source {
+    /// What sort of source it is.
+    pub kind: SourceKind,
+    /// The path or example name as given; null for the live machine.
+    pub name: Option<String>,
+}
+
+/// The sorts of source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SourceKind {
+    /// The machine that this process runs on.
+    Live,
+    /// A folder that stands for another machine's `/`.
+    Folder,
+    /// A tar archive of such a folder.
+    Archive,
+    /// An XML file written by hwloc.
+    Hwloc,
+    /// A built-in example. It is synthetic: no such machine exists.
+    Example,
+}
+
+pub(super) enum Content {
+    Folder(Disk),
+    Archive(Tree),
+    Xml(String),
+}
+
+pub(super) fn not_a_machine(what: &str) -> String {
+    format!("{what}, so it is not a machine; {EXPECTED}")
+}
+
+pub(super) fn open(path: &Path) -> Result<Content, String> {
+    // NONBLOCK lets a FIFO without a writer read as empty. It is cleared for `<(lstopo --of xml)`.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let fd = rustix::fs::open(path, flags, Mode::empty()).map_err(|errno| match errno {
+        Errno::NOENT => format!("there is no such file or folder; {EXPECTED}"),
+        other => other.to_string(),
+    })?;
+    rustix::fs::fcntl_setfl(&fd, OFlags::empty()).map_err(|errno| errno.to_string())?;
+    let file = File::from(fd);
+    if file.metadata().is_ok_and(|metadata| metadata.is_dir()) {
+        return Ok(Content::Folder(Disk::folder(file.into())));
+    }
+
+    let (head, stream) = peek(decompress(BufReader::new(file))?)?;
+    if archive::is_tar(&head) {
+        archive::read(BufReader::new(stream)).map(Content::Archive)
+    } else if decode(&head).trim_start().starts_with('<') {
+        Ok(Content::Xml(decode(&read_document(stream)?)))
+    } else {
+        Err(not_a_machine(if head.is_empty() { "the file is empty" } else { "the file is in no format that we read" }))
+    }
+}
+
+/// Returns the first bytes of a stream, and the whole stream.
+fn peek<R: Read>(mut stream: R) -> Result<(Vec<u8>, impl Read), String> {
+    let mut head = Vec::new();
+    stream.by_ref().take(512).read_to_end(&mut head).map_err(damaged)?;
+    Ok((head.clone(), Cursor::new(head).chain(stream)))
+}
+
+fn decompress(stream: impl Read + 'static) -> Result<Box<dyn Read>, String> {
+    let (head, stream) = peek(stream)?;
+    Ok(match head.as_slice() {
+        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(stream)),
+        [b'B', b'Z', b'h', b'1'..=b'9', b'1', ..] => Box::new(bzip2::read::MultiBzDecoder::new(stream)),
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
+            Box::new(lzma_rust2::XzReader::new_mem_limit(stream, true, XZ_MEMORY_KIB))
+        }
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+            return Err("it is compressed with zstd; we read gzip, bzip2 and xz, so run `unzstd` on it first".into());
+        }
+        [b'P', b'K', 3, 4, ..] => return Err("it is a zip file; unzip it and give the folder".into()),
+        _ => Box::new(stream),
+    })
+}
+
+fn read_document(stream: impl Read) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    stream.take(limits::DOCUMENT_BYTES + 1).read_to_end(&mut bytes).map_err(damaged)?;
+    if bytes.len() as u64 > limits::DOCUMENT_BYTES {
+        return Err(format!("the file is larger than the limit of {} MiB", limits::DOCUMENT_BYTES >> 20));
+    }
+    Ok(bytes)
+}
+
+fn damaged(error: std::io::Error) -> String {
+    format!("the file is damaged or cut off ({error})")
+}
+
+/// UTF-8, or the UTF-16 that PowerShell writes for `ssh node lstopo --of xml > node.xml`.
+fn decode(bytes: &[u8]) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    }
+}

@@ -1,0 +1,119 @@
+//! The public face: a host, and answers about it that are computed when first asked for.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use crate::discover::{Document, Survey};
+use crate::host::nvml::Detail;
+use crate::host::{Host, Opened, Options, Source};
+use crate::model::{Device, DeviceId, Link, Problem, Topology};
+use crate::report::{ListReport, TopoReport};
+use crate::{Error, visible};
+
+/// A machine under examination.
+///
+/// Each answer is computed once, on first use, and then kept. Open the machine again for new ones.
+pub struct Machine {
+    host: Host,
+    document: Option<Arc<Document>>,
+    inventory: OnceLock<Inventory>,
+    topology: OnceLock<(Topology, Vec<Problem>)>,
+}
+
+struct Inventory {
+    survey: Survey,
+    /// The survey's devices, with their status and ordinal.
+    devices: Vec<Device>,
+}
+
+impl Machine {
+    /// Opens the live machine or the source that the options name.
+    ///
+    /// # Errors
+    ///
+    /// If the source is missing, unreadable or not a machine. Damage within it is not an error:
+    /// see [`Machine::problems`].
+    pub fn open(options: Options) -> Result<Self, Error> {
+        let Opened { host, xml } = Host::open(options)?;
+        let parse = |xml: String| {
+            Document::parse(&xml)
+                .map_err(|reason| Error::source(host.source().name.as_deref().unwrap_or_default(), reason))
+        };
+        let document = xml.map(parse).transpose()?.map(Arc::new);
+        Ok(Self { host, document, inventory: OnceLock::new(), topology: OnceLock::new() })
+    }
+
+    /// Where its facts come from.
+    pub fn source(&self) -> &Source {
+        self.host.source()
+    }
+
+    /// Whether vendor libraries such as NVML are looked for, or only files are read.
+    pub fn asks_vendor_libraries(&self) -> bool {
+        self.host.opens_nvml()
+    }
+
+    /// Its name, if the source has one.
+    pub fn hostname(&self) -> Option<&str> {
+        self.inventory(Detail::Devices).survey.hostname.as_deref()
+    }
+
+    /// Its devices, by vendor and then id. This reads no links.
+    pub fn devices(&self) -> &[Device] {
+        &self.inventory(Detail::Devices).devices
+    }
+
+    /// Its CPUs, memory, PCI tree and network adapters, and every link.
+    ///
+    /// If you want both, ask for this before [`Machine::devices`]: vendor libraries then start once.
+    pub fn topology(&self) -> &Topology {
+        &self.topology.get_or_init(|| self.inventory(Detail::Links).survey.topology(&self.host)).0
+    }
+
+    /// One link for each unordered pair of devices.
+    pub fn links(&self) -> &[Link] {
+        &self.topology().links
+    }
+
+    /// The link between two different devices, given in either order.
+    pub fn link(&self, a: DeviceId, b: DeviceId) -> Option<&Link> {
+        let links = self.links();
+        links.get(links.binary_search_by_key(&(a.min(b), a.max(b)), |link| (link.a, link.b)).ok()?)
+    }
+
+    /// What cost a fact while finding the devices, and the topology if that has been asked for.
+    pub fn problems(&self) -> Vec<&Problem> {
+        let of_topology = self.topology.get().into_iter().flat_map(|(_, problems)| problems);
+        let mut seen = HashSet::new();
+        self.inventory_problems().iter().chain(of_topology).filter(|problem| seen.insert(&problem.message)).collect()
+    }
+
+    /// The document that `xpuscope list --json` prints.
+    pub fn list_report(&self) -> ListReport<'_> {
+        ListReport::new(self.source(), self.hostname(), self.devices(), self.inventory_problems().iter().collect())
+    }
+
+    /// The document that `xpuscope topo --json` prints.
+    pub fn topo_report(&self) -> TopoReport<'_> {
+        let topology = self.topology();
+        TopoReport::new(ListReport::new(self.source(), self.hostname(), self.devices(), self.problems()), topology)
+    }
+
+    fn inventory_problems(&self) -> &[Problem] {
+        &self.inventory(Detail::Devices).survey.problems
+    }
+
+    fn inventory(&self, detail: Detail) -> &Inventory {
+        self.inventory.get_or_init(|| {
+            let survey = Survey::take(&self.host, self.document.clone(), detail);
+            Inventory { devices: visible::resolve(&survey.found, self.host.environment()), survey }
+        })
+    }
+}
+
+impl fmt::Debug for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Machine").field("source", self.source()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,231 @@
+//! A device: the smallest unit that a mask can name.
+
+use std::fmt;
+
+use super::{IdSet, PciAddress};
+
+words! {
+    /// Who makes a device.
+    Vendor {
+        /// NVIDIA.
+        Nvidia = "nvidia",
+        /// AMD.
+        Amd = "amd",
+    }
+}
+
+/// A device's id, which displays as `vendor:N`. Masks never change it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct DeviceId {
+    /// The part before the colon.
+    pub vendor: Vendor,
+    /// The part after it.
+    pub index: u32,
+}
+
+serialize_as_text!(DeviceId, r"^[a-z]+:\d+$");
+
+impl fmt::Display for DeviceId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.vendor, self.index)
+    }
+}
+
+words! {
+    /// Whether a process with this environment can use a device.
+    Status {
+        /// Nothing that the source shows stands in the way.
+        Usable = "usable",
+        /// A mask, the device cgroup or an absent device node keeps it from this process.
+        Hidden = "hidden",
+        /// A driver or permission fault stops it from working.
+        Unusable = "unusable",
+        /// There is no way to tell.
+        Unknown = "unknown",
+    }
+}
+
+record! {
+    /// A GPU, or a part of one. A fact that is not known is null.
+    pub struct Device {
+        /// `vendor:N`. N follows PCI address, or on AMD the kernel's compute node order.
+        pub id: DeviceId,
+        /// Who makes it.
+        pub vendor: Vendor,
+        /// The product. A part has its GPU's name.
+        pub name: String,
+        /// The real address of the GPU, also for a part.
+        pub pci_address: Option<PciAddress>,
+        /// As the vendor's mask variable spells it. AMD partitions share their GPU's.
+        pub uuid: Option<String>,
+        /// The compilation target, such as `gfx942` or `sm_90`.
+        pub arch: Option<String>,
+        /// The memory that programs can allocate on it. A part has its own share.
+        pub memory_bytes: Option<u64>,
+        /// How much of that is in use now.
+        pub memory_used_bytes: Option<u64>,
+        /// The NUMA node that it is attached to.
+        pub numa_node: Option<u32>,
+        /// The online CPUs near it, whether or not this process may use them.
+        pub cpus: Option<IdSet>,
+        /// Which part of its GPU it is; null for a whole GPU.
+        pub partition: Option<Partition>,
+        /// Whether this process can use it.
+        pub status: Status,
+        /// Why it is not usable, or why its ordinal is not known.
+        pub reason: Option<String>,
+        /// The number that this process's runtime gives it.
+        pub ordinal: Option<u32>,
+        /// Whether it shares a package and memory with the CPU.
+        pub integrated: Option<bool>,
+        /// Whether its memory is the system's RAM.
+        pub unified_memory: Option<bool>,
+        /// The NUMA node formed by its own memory, on POWER9 and Grace machines.
+        pub memory_numa_node: Option<u32>,
+        /// Compute units on AMD; multiprocessors on NVIDIA, where the source gives them.
+        pub compute_units: Option<u32>,
+        /// The board's serial number.
+        pub serial: Option<String>,
+        /// The PCI vendor and device id, such as `1002:740f`.
+        pub pci_id: Option<String>,
+        /// The kernel driver that is bound to it.
+        pub driver: Option<String>,
+        /// That driver's version.
+        pub driver_version: Option<String>,
+        /// Its file under `/dev`: the render node on AMD.
+        pub device_node: Option<String>,
+        /// The index that `nvidia-smi` or `rocm-smi` gives it, or its GPU.
+        pub smi_index: Option<u32>,
+        /// Whether the kernel had suspended it. Facts that would wake it are then left null.
+        pub suspended: Option<bool>,
+        /// Facts that only AMD devices have.
+        pub amd: Option<AmdDetails>,
+        /// Facts that only NVIDIA devices have.
+        pub nvidia: Option<NvidiaDetails>,
+    }
+}
+
+impl Device {
+    /// A device about which nothing else is known yet. Its index and status come later.
+    pub(crate) fn new(vendor: Vendor, name: String) -> Self {
+        Self {
+            id: DeviceId { vendor, index: 0 },
+            vendor,
+            name,
+            pci_address: None,
+            uuid: None,
+            arch: None,
+            memory_bytes: None,
+            memory_used_bytes: None,
+            numa_node: None,
+            cpus: None,
+            partition: None,
+            status: Status::Unknown,
+            reason: None,
+            ordinal: None,
+            integrated: None,
+            unified_memory: None,
+            memory_numa_node: None,
+            compute_units: None,
+            serial: None,
+            pci_id: None,
+            driver: None,
+            driver_version: None,
+            device_node: None,
+            smi_index: None,
+            suspended: None,
+            amd: None,
+            nvidia: None,
+        }
+    }
+
+    /// Whether both are parts of one physical GPU.
+    pub fn shares_gpu_with(&self, other: &Self) -> bool {
+        let same_gpu = match (self.pci_address, other.pci_address) {
+            (Some(a), Some(b)) => a == b,
+            _ => self.vendor == other.vendor && self.smi_index.is_some() && self.smi_index == other.smi_index,
+        };
+        self.partition.is_some() && other.partition.is_some() && same_gpu
+    }
+}
+
+words! {
+    /// How a GPU was divided.
+    PartitionKind {
+        /// An NVIDIA MIG instance.
+        Mig = "mig",
+        /// An AMD compute partition.
+        Compute = "compute",
+    }
+}
+
+record! {
+    /// A device's place within its GPU.
+    pub struct Partition {
+        /// How the GPU was divided.
+        pub kind: PartitionKind,
+        /// Its position among the GPU's parts, from 0.
+        pub index: u32,
+        /// The MIG profile (`1g.10gb`) or the AMD partition mode (`CPX`).
+        pub profile: Option<String>,
+    }
+}
+
+record! {
+    /// Facts that only AMD devices have. Sizes are those of the whole GPU, also for a partition.
+    #[derive(Default)]
+    pub struct AmdDetails {
+        /// The GPU's 64-bit unique id, as `0x` and 16 hex digits.
+        pub unique_id: Option<String>,
+        /// The XGMI hive, in the same form; null outside any hive.
+        pub hive_id: Option<String>,
+        /// Dedicated memory. On an integrated GPU, the part of RAM that firmware set aside.
+        pub vram_bytes: Option<u64>,
+        /// How much of that is in use now.
+        pub vram_used_bytes: Option<u64>,
+        /// The part of it that the CPU can address.
+        pub visible_vram_bytes: Option<u64>,
+        /// The system memory that the GPU may map.
+        pub gtt_bytes: Option<u64>,
+        /// `SPX`, `DPX`, `TPX`, `QPX` or `CPX`.
+        pub compute_partition: Option<String>,
+        /// `NPS1`, `NPS4` and so on.
+        pub memory_partition: Option<String>,
+        /// Its node in the kernel's compute topology (KFD).
+        pub kfd_node: Option<u32>,
+        /// The id by which KFD's process files and `rocm-smi` name it.
+        pub kfd_gpu_id: Option<u32>,
+        /// The compute dies in this device.
+        pub xcc_count: Option<u32>,
+    }
+}
+
+impl AmdDetails {
+    /// JSON numbers lose precision past 53 bits, so ids are text. The driver writes 0 for none.
+    pub(crate) fn spell_id(id: u64) -> Option<String> {
+        (id != 0).then(|| format!("{id:#018x}"))
+    }
+
+    /// The unique id as `ROCR_VISIBLE_DEVICES` takes it.
+    pub(crate) fn uuid(&self) -> Option<String> {
+        self.unique_id.as_ref().map(|id| id.replacen("0x", "GPU-", 1))
+    }
+}
+
+record! {
+    /// Facts that only NVIDIA devices have.
+    #[derive(Default)]
+    pub struct NvidiaDetails {
+        /// The UUID of the whole GPU, also for a MIG instance.
+        pub gpu_uuid: Option<String>,
+        /// The N of `/dev/nvidiaN`, which is neither the `nvidia-smi` index nor the ordinal.
+        pub minor: Option<u32>,
+        /// The newest CUDA version that the driver supports, such as `13.2`.
+        pub cuda_version: Option<String>,
+        /// A MIG instance's GPU instance id. Instances with the same one share their memory.
+        pub gpu_instance: Option<u32>,
+        /// A MIG instance's compute instance id.
+        pub compute_instance: Option<u32>,
+    }
+}

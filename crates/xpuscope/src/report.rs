@@ -1,0 +1,76 @@
+//! The JSON documents. Fields and enumeration values are added to them, and never changed.
+
+use serde::Serialize;
+
+use crate::host::Source;
+use crate::model::{Device, Problem, Topology};
+
+const SCHEMA_VERSION: u32 = 1;
+
+/// What `xpuscope list --json` prints.
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ListReport<'a> {
+    /// The version of this layout.
+    schema_version: u32,
+    /// Where the facts come from.
+    source: &'a Source,
+    /// The machine's name.
+    hostname: Option<&'a str>,
+    /// The devices, by vendor and then id.
+    devices: &'a [Device],
+    /// What cost a fact.
+    problems: Vec<&'a Problem>,
+}
+
+impl<'a> ListReport<'a> {
+    pub(crate) fn new(
+        source: &'a Source,
+        hostname: Option<&'a str>,
+        devices: &'a [Device],
+        problems: Vec<&'a Problem>,
+    ) -> Self {
+        Self { schema_version: SCHEMA_VERSION, source, hostname, devices, problems }
+    }
+}
+
+/// What `xpuscope topo --json` prints.
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct TopoReport<'a> {
+    #[serde(flatten)]
+    list: ListReport<'a>,
+    #[serde(flatten)]
+    topology: &'a Topology,
+}
+
+impl<'a> TopoReport<'a> {
+    pub(crate) fn new(list: ListReport<'a>, topology: &'a Topology) -> Self {
+        Self { list, topology }
+    }
+}
+
+#[cfg(test)]
+#[allow(clippy::disallowed_methods)]
+mod tests {
+    use schemars::generate::SchemaSettings;
+
+    use super::*;
+
+    fn check<T: schemars::JsonSchema>(command: &str) {
+        let schema = SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<T>();
+        let fresh = serde_json::to_string_pretty(&schema).unwrap() + "\n";
+        let path = format!("{}/../../docs/schema/{command}.json", env!("CARGO_MANIFEST_DIR"));
+        if std::env::var_os("UPDATE_SCHEMAS").is_some() {
+            std::fs::write(&path, &fresh).unwrap();
+        }
+        let committed = std::fs::read_to_string(&path).unwrap();
+        assert!(committed == fresh, "{path} is stale; run `UPDATE_SCHEMAS=1 cargo test schemas`");
+    }
+
+    #[test]
+    fn the_committed_schemas_are_fresh() {
+        check::<ListReport>("list");
+        check::<TopoReport>("topo");
+    }
+}

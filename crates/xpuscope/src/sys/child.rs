@@ -1,0 +1,191 @@
+//! Runs foreign code in a forked child that reports as it goes and is ended at a deadline.
+//!
+//! The child is forked, not executed, because a user of the library has no binary of ours to run.
+
+#![allow(unsafe_code, clippy::disallowed_methods)]
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+use rustix::pipe::{PipeFlags, pipe_with};
+use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions, WaitStatus};
+use serde::{Serialize, de::DeserializeOwned};
+
+/// A child that says more than this has gone wrong.
+const MAX_REPORT_BYTES: usize = 16 << 20;
+/// A process stuck inside a driver ignores even SIGKILL, so waiting for its end is bounded too.
+const EXIT_GRACE: Duration = Duration::from_secs(1);
+
+/// How the child's work ended.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Finished,
+    /// Silent for longer than the caller's patience.
+    Hung,
+    /// Gone before it finished, with the signal if that is known.
+    Crashed(Option<i32>),
+}
+
+/// What the child does with the caller's open files.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Inherited {
+    /// A stuck child then holds none of the caller's pipes, sockets or locks.
+    Close,
+    /// For a library that the caller has already started, whose state refers to them.
+    Keep,
+}
+
+/// Runs `work` in a child and returns what it sent, however it ended.
+///
+/// `patience` is how long the child may go without sending anything.
+pub(crate) fn run<T: Serialize + DeserializeOwned>(
+    patience: Duration,
+    inherited: Inherited,
+    work: impl FnOnce(&mut dyn FnMut(&T)),
+) -> io::Result<(Vec<T>, Ending)> {
+    let (reader, writer) = pipe_with(PipeFlags::CLOEXEC)?;
+    // SAFETY: the child never returns into the caller's code: it leaves through `_exit`. glibc
+    // resets its allocator and loader locks in a forked child. Any other lock that another thread
+    // held can only block the child, and the deadline covers that.
+    let forked = unsafe { libc::fork() };
+    if forked < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    let Some(child) = Pid::from_raw(forked) else {
+        let outcome = catch_unwind(AssertUnwindSafe(|| report(writer, inherited, work)));
+        // SAFETY: `_exit` runs none of the parent's exit handlers and flushes none of its buffers.
+        unsafe { libc::_exit(i32::from(!matches!(outcome, Ok(Ok(()))))) }
+    };
+    drop(writer);
+
+    let (bytes, ending) = listen(&reader, patience);
+    let grace = if ending == Ending::Hung { Duration::ZERO } else { EXIT_GRACE };
+    let status = reap(child, grace).unwrap_or_else(|StillRunning| {
+        let _ = process::kill_process(child, Signal::KILL);
+        let _ = reap(child, EXIT_GRACE);
+        None
+    });
+    let messages = bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
+    Ok(match ending {
+        Ending::Crashed(_) => (messages, Ending::Crashed(status.and_then(|s| s.terminating_signal()))),
+        other => (messages, other),
+    })
+}
+
+/// Ends the report. The end of the pipe cannot, since another thread's child may hold it open.
+const FINISHED: &[u8] = b"\0";
+
+fn report<T: Serialize>(pipe: OwnedFd, inherited: Inherited, work: impl FnOnce(&mut dyn FnMut(&T))) -> io::Result<()> {
+    // A caller without standard streams may have been given descriptors 0 to 2 for the pipe.
+    let moved = rustix::io::fcntl_dupfd_cloexec(&pipe, 3)?;
+    drop(pipe);
+    isolate(&moved, inherited);
+    let mut pipe = File::from(moved);
+    work(&mut |message| {
+        if let Ok(mut line) = serde_json::to_vec(message) {
+            line.push(b'\n');
+            let _ = pipe.write_all(&line);
+        }
+    });
+    pipe.write_all(FINISHED)
+}
+
+/// Keeps the child from being seen or heard. Each step is best effort, for the sake of sandboxes.
+fn isolate(pipe: &OwnedFd, inherited: Inherited) {
+    let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
+    let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT, libc::SIGILL, libc::SIGFPE, libc::SIGINT] {
+        // SAFETY: restoring the default action installs no code. It stops a handler of the
+        // caller's, such as Python's faulthandler, from reporting a crash that is not theirs.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    // NVIDIA's stub library prints a banner, which would land in the middle of our JSON.
+    if let Ok(null) = rustix::fs::open("/dev/null", OFlags::RDWR, Mode::empty()) {
+        let _ = rustix::stdio::dup2_stdin(&null);
+        let _ = rustix::stdio::dup2_stdout(&null);
+        let _ = rustix::stdio::dup2_stderr(&null);
+        std::mem::forget(null);
+    }
+    if inherited == Inherited::Close {
+        let pipe = pipe.as_raw_fd().unsigned_abs();
+        for (first, last) in [(3, pipe - 1), (pipe + 1, u32::MAX)] {
+            // SAFETY: the owners of these descriptors are never used or dropped in the child.
+            unsafe { libc::syscall(libc::SYS_close_range, first, last, 0) };
+        }
+    }
+}
+
+fn listen(pipe: &OwnedFd, patience: Duration) -> (Vec<u8>, Ending) {
+    let mut bytes = Vec::new();
+    let mut chunk = [0; 4096];
+    let mut last_heard = Instant::now();
+    while !bytes.ends_with(FINISHED) {
+        let left = Timespec::try_from(patience.saturating_sub(last_heard.elapsed())).ok();
+        let read = match poll(&mut [PollFd::new(pipe, PollFlags::IN)], left.as_ref()) {
+            Ok(0) => return (bytes, Ending::Hung),
+            Ok(_) => rustix::io::read(pipe, &mut chunk),
+            Err(errno) => Err(errno),
+        };
+        match read {
+            Ok(count @ 1..) if bytes.len() < MAX_REPORT_BYTES => {
+                bytes.extend(chunk.iter().take(count));
+                last_heard = Instant::now();
+            }
+            Err(Errno::INTR) => {}
+            _ => return (bytes, Ending::Crashed(None)),
+        }
+    }
+    (bytes, Ending::Finished)
+}
+
+struct StillRunning;
+
+/// Collects the child's status, which is lost to a caller that ignores SIGCHLD.
+fn reap(child: Pid, grace: Duration) -> Result<Option<WaitStatus>, StillRunning> {
+    let start = Instant::now();
+    loop {
+        match process::waitpid(Some(child), WaitOptions::NOHANG) {
+            Ok(Some((_, status))) => return Ok(Some(status)),
+            Ok(None) | Err(Errno::INTR) if start.elapsed() >= grace => return Err(StillRunning),
+            Ok(None) | Err(Errno::INTR) => std::thread::sleep(start.elapsed() / 4),
+            Err(_) => return Ok(None),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after_two_messages(patience_ms: u64, then: fn()) -> (Vec<u8>, Ending) {
+        run(Duration::from_millis(patience_ms), Inherited::Close, |send| {
+            send(&1);
+            send(&2);
+            then();
+        })
+        .unwrap()
+    }
+
+    #[test]
+    fn messages_arrive_in_order() {
+        assert_eq!(after_two_messages(30_000, || ()), (vec![1, 2], Ending::Finished));
+    }
+
+    #[test]
+    fn a_crash_keeps_earlier_messages() {
+        let crashed = after_two_messages(30_000, || std::process::abort());
+        assert_eq!(crashed, (vec![1, 2], Ending::Crashed(Some(libc::SIGABRT))));
+    }
+
+    #[test]
+    fn a_hang_keeps_earlier_messages() {
+        let hung = after_two_messages(1000, || std::thread::sleep(Duration::from_secs(600)));
+        assert_eq!(hung, (vec![1, 2], Ending::Hung));
+    }
+}

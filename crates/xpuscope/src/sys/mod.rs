@@ -1,0 +1,3 @@
+//! System calls that act rather than read.
+
+pub(crate) mod child;

@@ -1,0 +1,116 @@
+//! `CUDA_VISIBLE_DEVICES` and `CUDA_DEVICE_ORDER`. The driver is closed, so the rules are those of
+//! NVIDIA's programming guide, and of PyTorch's tested model where the guide is silent.
+
+use super::{Mask, Verdict, matching, ordinal_in};
+use crate::host::Environment;
+use crate::model::Device;
+
+/// From this driver on, a process can use several MIG instances, if their GPU instances differ.
+const SEVERAL_INSTANCES_SINCE: u32 = 570;
+
+pub(super) fn verdicts(devices: &[&Device], environment: &Environment) -> Vec<Verdict> {
+    let all = |verdict: Verdict| vec![verdict; devices.len()];
+    let unknown_order = unknown_order(devices, environment);
+    let Some(mask) = Mask::read(environment, "CUDA_VISIBLE_DEVICES") else {
+        return unknown_order.map_or_else(
+            || (0..).take(devices.len()).map(Verdict::Ordinal).collect(),
+            |why| all(Verdict::Unnumbered(why.into())),
+        );
+    };
+
+    let Some(prefix) = ["GPU-", "MIG-"].into_iter().find(|prefix| mask.value.starts_with(prefix)) else {
+        let chosen = choose(mask.value, |token| leading_index(token).filter(|&index| index < devices.len()));
+        return match unknown_order.filter(|_| !chosen.is_empty()) {
+            None => (0..devices.len()).map(|position| ordinal_in(&chosen, position).unwrap_or(mask.hides())).collect(),
+            Some(why) if chosen.len() == devices.len() => all(Verdict::Unnumbered(why.into())),
+            Some(why) => all(Verdict::Unknown(format!("{mask} counts in an unknown order: {why}"))),
+        };
+    };
+
+    let named = choose(mask.value, |token| by_uuid(token, devices).filter(|_| token.starts_with(prefix)));
+    let chosen = within_mig_limits(&named, devices);
+    // Where a name found no device, it may be one that we cannot see.
+    let is_open = named.len() < mask.value.split(',').count();
+    let verdict = |(position, device): (usize, &&Device)| {
+        let gpu_uuid = device.nvidia.as_ref().and_then(|details| details.gpu_uuid.as_deref());
+        let names_its_gpu = || {
+            gpu_uuid.is_some_and(|uuid| mask.value.split(',').any(|token| token.len() > 4 && uuid.starts_with(token)))
+        };
+        match ordinal_in(&chosen, position) {
+            Some(ordinal) => ordinal,
+            None if named.contains(&position) => {
+                Verdict::Hidden(format!("{mask} names more MIG instances than this driver gives one process"))
+            }
+            None if device.partition.is_some() && names_its_gpu() => {
+                Verdict::Unknown(format!("{mask} names its GPU, and CUDA picks an instance itself"))
+            }
+            None if is_open && devices.iter().any(|device| device.uuid.is_none()) => mask.needs_uuids(),
+            None => mask.hides(),
+        }
+    };
+    devices.iter().enumerate().map(verdict).collect()
+}
+
+/// Why CUDA's order is not known to be PCI order, if it is not.
+fn unknown_order(devices: &[&Device], environment: &Environment) -> Option<&'static str> {
+    let differ = |pair: &[&Device]| match pair {
+        [a, b] => a.pci_id.as_ref().zip(b.pci_id.as_ref()).map_or(a.name != b.name, |(a, b)| a != b),
+        _ => false,
+    };
+    if devices.len() > 1 && devices.iter().any(|device| device.partition.is_some()) {
+        Some("CUDA's numbering of MIG instances depends on the driver, so name them by UUID")
+    } else if environment.get("CUDA_DEVICE_ORDER") != Some("PCI_BUS_ID") && devices.windows(2).any(differ) {
+        Some("CUDA puts the fastest of mixed models first, unless CUDA_DEVICE_ORDER=PCI_BUS_ID")
+    } else {
+        None
+    }
+}
+
+/// The first token that names no device ends the list, and naming one twice empties it.
+fn choose(value: &str, position_of: impl Fn(&str) -> Option<usize>) -> Vec<usize> {
+    let mut chosen = Vec::new();
+    for position in value.split(',').map_while(position_of) {
+        if chosen.contains(&position) {
+            return Vec::new();
+        }
+        chosen.push(position);
+    }
+    chosen
+}
+
+/// A token counts by its leading signed digits: `1gpu2` is 1, and `-0` is 0.
+fn leading_index(token: &str) -> Option<usize> {
+    let token = token.trim();
+    let unsigned = token.strip_prefix(['+', '-']).unwrap_or(token);
+    let index = unsigned.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+    (index == 0 || !token.starts_with('-')).then_some(index)
+}
+
+/// Takes a unique prefix of a UUID, or the older `MIG-GPU-<uuid>/<gi>/<ci>`.
+fn by_uuid(token: &str, devices: &[&Device]) -> Option<usize> {
+    let old_name = |device: &&Device| {
+        let details = device.nvidia.as_ref()?;
+        Some(format!("MIG-{}/{}/{}", details.gpu_uuid.as_ref()?, details.gpu_instance?, details.compute_instance?))
+    };
+    match matching(devices, |uuid| uuid.starts_with(token)).as_slice() {
+        [only] => Some(*only),
+        _ => devices.iter().position(|device| old_name(device).as_deref() == Some(token)),
+    }
+}
+
+fn within_mig_limits(named: &[usize], devices: &[&Device]) -> Vec<usize> {
+    let mut chosen: Vec<(usize, &Device)> = Vec::new();
+    for (position, device) in named.iter().filter_map(|&position| Some((position, *devices.get(position)?))) {
+        let branch =
+            device.driver_version.as_deref().and_then(|version| version.split('.').next()?.parse::<u32>().ok());
+        let gpu_instance = |device: &Device| device.nvidia.as_ref()?.gpu_instance;
+        let excludes_it = |(_, earlier): &(usize, &Device)| {
+            branch.is_some_and(|branch| branch < SEVERAL_INSTANCES_SINCE)
+                || (earlier.shares_gpu_with(device) && gpu_instance(earlier) == gpu_instance(device))
+        };
+        if device.partition.is_none() || !chosen.iter().any(excludes_it) {
+            chosen.push((position, device));
+        }
+    }
+    chosen.into_iter().map(|(position, _)| position).collect()
+}
