@@ -1,1 +1,19 @@
+//! The extension module `xpuscope._native`: PyO3 classes over the library, with no logic.
 
+mod machine;
+mod records;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::machine::{Machine, discover};
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}

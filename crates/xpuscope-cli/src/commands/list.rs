@@ -17,7 +17,7 @@ pub fn run(machine: &Machine, json: bool) -> io::Result<()> {
         return print_json(&machine.list_report());
     }
     let screen = screen_width();
-    let mut sections = vec![vec![headline(machine, screen)]];
+    let mut sections = vec![headline(machine)];
     match machine.devices() {
         [] => sections.push(nothing_found(machine, screen)),
         devices => sections.extend([device_table(devices, screen), notes(devices, screen)]),

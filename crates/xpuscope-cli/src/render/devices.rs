@@ -2,7 +2,7 @@
 
 use xpuscope::{Device, DeviceId, IdSet, Machine, SourceKind};
 
-use super::text::{BOLD, counted, plain, styled, wrapped};
+use super::text::{BOLD, WARNING, counted, plain, styled, wrapped};
 
 /// A physical GPU: one device, or all the parts of one.
 #[derive(Clone, Copy)]
@@ -41,27 +41,24 @@ pub fn id_list(ids: &[DeviceId]) -> String {
 /// The name without the brand, which the id already gives.
 pub fn short_name(device: &Device) -> &str {
     let name = &device.name;
-    ["AMD ", "NVIDIA "].iter().find_map(|brand| name.strip_prefix(brand)).unwrap_or(name)
+    ["AMD ", "NVIDIA "].iter().find_map(|brand| name.strip_prefix(brand)).filter(|&rest| rest != "GPU").unwrap_or(name)
 }
 
-/// Names the machine, says if it is not this one, and counts its devices.
-pub fn headline(machine: &Machine, screen: usize) -> String {
-    let source = machine.source();
-    let name = source.name.as_deref().unwrap_or_default();
-    let origin = match source.kind {
-        SourceKind::Live => None,
-        SourceKind::Example => Some("synthetic example, not this machine".to_owned()),
-        _ => Some(format!("from {name}, not this machine")),
-    };
+/// Names the machine, counts its devices, and says if it is not the live one.
+pub fn headline(machine: &Machine) -> Vec<String> {
     let (devices, gpus) = (machine.devices().len(), Gpu::all(machine.devices()).len());
     let count = match devices {
         0 => "no accelerators found".to_owned(),
         _ if devices == gpus => counted(devices, "device"),
         _ => format!("{} on {}", counted(devices, "device"), counted(gpus, "GPU")),
     };
-    let hostname = machine.hostname().unwrap_or("Unnamed machine");
-    let line = format!("{hostname}{}: {count}", origin.map(|origin| format!(" ({origin})")).unwrap_or_default());
-    styled(BOLD, &wrapped(&plain(&line), screen))
+    let summary = format!("{}: {count}", machine.hostname().unwrap_or("Unnamed machine"));
+    let source = machine.source();
+    let origin = source.name.as_ref().map(|name| match source.kind {
+        SourceKind::Example => format!("Not this machine: the synthetic example {name}"),
+        _ => format!("Not this machine: {name}"),
+    });
+    [styled(BOLD, &plain(&summary))].into_iter().chain(origin.map(|origin| styled(WARNING, &plain(&origin)))).collect()
 }
 
 /// What was looked for, for a machine on which nothing was found.

@@ -42,5 +42,6 @@ fn groups(folder: &Folder, cpus: &IdSet, files: SetFiles) -> Vec<IdSet> {
             groups.push(group.iter().filter(|&member| cpus.contains(member) && placed.insert(member)).collect());
         }
     }
+    groups.sort_by_key(|group: &IdSet| group.iter().next());
     groups
 }

@@ -2,14 +2,14 @@
 
 use super::fabric::Fabric;
 use super::formats::TEXT;
-use super::numa::{self, Locality, Numa};
+use super::numa::{Locality, Numa};
 use super::pci::names::Catalogue;
 use super::pci::{self, Bus, Function, PciTree};
 use super::probe::Probe;
 use super::{Scene, Wiring, allowed, amd, cpus, nics, nvidia};
 use crate::arch;
 use crate::host::nvml::{Answers, Detail, Gpu, Remote};
-use crate::model::{Found, IdSet, Nic, NumaNode, PciAddress, PciRole, Topology, Vendor};
+use crate::model::{Found, IdSet, Nic, PciAddress, PciRole, Topology, Vendor};
 
 const IBM: u16 = 0x1014;
 
@@ -64,16 +64,7 @@ impl Kernel {
     fn processors(&self, probe: &Probe) -> Topology {
         let online = self.numa.online.as_ref();
         let sockets = cpus::sockets(probe, &self.numa);
-        let mut numa_nodes = self.numa.described_nodes(probe);
-        // A kernel built without NUMA has no nodes to show. One socket is then one node.
-        if numa_nodes.is_empty() && sockets.len() == 1 {
-            numa_nodes.push(NumaNode {
-                id: 0,
-                cpus: online.cloned(),
-                memory_bytes: numa::system_memory(probe),
-                distances: None,
-            });
-        }
+        let numa_nodes = self.numa.described_nodes(probe);
         let node_ids = Some(numa_nodes.iter().map(|node| node.id).collect::<IdSet>()).filter(|ids| !ids.is_empty());
         Topology {
             online_cpus: online.cloned(),

@@ -35,13 +35,26 @@ impl Numa {
                 let cpus = cpus.map(|cpus| numa.only_online(cpus));
                 numa.nodes.push(NumaNode { id, cpus, memory_bytes: None, distances: None });
             }
+        } else if numa.is_one_socket(probe) {
+            // A kernel built without NUMA has no nodes to show.
+            let cpus = numa.online.clone();
+            numa.nodes.push(NumaNode { id: 0, cpus, memory_bytes: system_memory(probe), distances: None });
         }
         numa
     }
 
+    fn is_one_socket(&self, probe: &Probe) -> bool {
+        self.online.as_ref().is_some_and(|online| {
+            let siblings = online.iter().next().map(|cpu| format!("{CPUS}/cpu{cpu}/topology/core_siblings_list"));
+            siblings
+                .and_then(|name| probe.root().read(&name, &ID_LIST).known())
+                .is_some_and(|socket| online.is_subset(&socket))
+        })
+    }
+
     /// The nodes with their memory and distances, which `list` does not need.
     pub fn described_nodes(&self, probe: &Probe) -> Vec<NumaNode> {
-        let Some(folder) = probe.open(NODES) else { return Vec::new() };
+        let Some(folder) = probe.open(NODES) else { return self.nodes.clone() };
         let describe = |node: &NumaNode| NumaNode {
             memory_bytes: memory_total(
                 &folder,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::formats::{Format, decimal};
 use super::table::Table;
-use crate::host::{Dir, Errno, Host, limits};
+use crate::host::{Dir, Errno, Host, limits, without_padding};
 use crate::model::{Obstacle, Problem};
 
 /// The outcome of reading one fact.
@@ -114,7 +114,11 @@ impl<'host> Probe<'host> {
                 |file| format!("{}/{}/{file}", super::pci::DEVICES, function.as_deref().unwrap_or_default());
             let fixed = ["sys/devices/system/cpu/online", "sys/class/kfd/kfd/topology/nodes/0/properties"];
             let names = fixed.map(str::to_owned).into_iter().chain(["class", "vendor"].map(of_function));
-            names.filter_map(|name| Some((root.path_of(&name), root.read(&name).ok()?.contains(&b'\n')))).collect()
+            names
+                .filter_map(|name| {
+                    Some((root.path_of(&name), without_padding(&root.read(&name).ok()?).ends_with(b"\n")))
+                })
+                .collect()
         });
         let mut others = line_endings.iter().filter(|(other, _)| other != path).peekable();
         others.peek().is_none() || others.any(|&(_, has_newline)| has_newline)
@@ -201,6 +205,13 @@ impl Folder<'_> {
         if fact.is_absent() { self.damaged(name, "is missing") } else { fact }
     }
 
+    /// For files that the kernel makes all or none of, reports those that a source has lost.
+    pub fn expect_together(&self, files: &[(&str, bool)]) {
+        if files.iter().any(|&(_, is_absent)| !is_absent) {
+            files.iter().filter(|(_, is_absent)| *is_absent).for_each(|(name, _)| self.report(name, "is missing"));
+        }
+    }
+
     /// Reports a file; `fault` completes a sentence that starts with its path.
     pub fn report(&self, name: &str, fault: &str) {
         let path = self.dir.path_of(name);
@@ -214,8 +225,7 @@ impl Folder<'_> {
 
     fn text(&self, name: &str) -> Fact<String> {
         self.outcome(name, self.dir.read(name)).and_then(|mut bytes| {
-            // Copying sysfs pads each file with NULs to the size that it claims.
-            bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
+            bytes.truncate(without_padding(&bytes).len());
             let is_text = |text: &String| !text.chars().any(|c| c.is_control() && !matches!(c, '\n' | '\r' | '\t'));
             match String::from_utf8(bytes).ok().filter(is_text) {
                 Some(text) => Fact::Known(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)),

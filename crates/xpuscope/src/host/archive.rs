@@ -79,9 +79,7 @@ fn entry_of(member: &mut tar::Entry<impl Read>, tree: &Tree) -> Result<Option<En
         _ => {
             let mut bytes = Vec::new();
             member.read_to_end(&mut bytes).map_err(damaged)?;
-            // tar pads each sysfs file to the 4096 bytes that it claims to hold.
-            bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
-            Some(Entry::File(bytes.into()))
+            Some(Entry::File(super::without_padding(&bytes).into()))
         }
     })
 }

@@ -34,6 +34,14 @@ use crate::Error;
 /// A root holds at least one of these.
 const KERNEL_FOLDERS: [&str; 3] = ["sys", "proc", "dev"];
 
+/// Copying sysfs pads each file with NULs to the 4096 bytes that it claims to hold.
+pub(crate) fn without_padding(mut bytes: &[u8]) -> &[u8] {
+    while let [rest @ .., 0] = bytes {
+        bytes = rest;
+    }
+    bytes
+}
+
 pub(crate) struct Host {
     source: Source,
     files: Files,

@@ -95,7 +95,8 @@ fn hip_choice(value: &str, devices: &[&Device]) -> Vec<usize> {
     let mut chosen = Vec::new();
     for token in value.split(',') {
         let position = if token.starts_with("GPU-") {
-            matching(devices, |uuid| uuid.starts_with(token)).first().copied()
+            // The runtime spells a missing UUID like this, and HIP compares the text.
+            devices.iter().position(|device| device.uuid.as_deref().unwrap_or("GPU-XX").starts_with(token))
         } else {
             token.parse().ok().filter(|position: &usize| position.to_string() == token)
         };

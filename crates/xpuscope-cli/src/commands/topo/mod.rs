@@ -22,8 +22,7 @@ pub fn run(machine: &Machine, format: TopoFormat, json: bool) -> io::Result<()> 
 fn text(machine: &Machine) -> Vec<String> {
     let (topology, screen) = (machine.topology(), screen_width());
     let gpus = Gpu::all(machine.devices());
-    let mut sections =
-        vec![vec![headline(machine, screen)], tree::lines(&outline::of(topology, &gpus), topology, screen)];
+    let mut sections = vec![headline(machine), tree::lines(&outline::of(topology, &gpus), topology, screen)];
     if gpus.is_empty() {
         sections.push(nothing_found(machine, screen));
     } else {

@@ -54,7 +54,8 @@ impl Board {
         let total = |name| bytes(name).filter(|&size| size > 0);
         let (vram_used, gtt) = (bytes("mem_info_vram_used"), total("mem_info_gtt_total"));
         let mut vram = folder.read("mem_info_vram_total", &BYTES);
-        if vram_used.is_some() {
+        // A capture may have been cut down, but never to the lesser files alone.
+        if vram_used.is_some() || gtt.is_some() {
             vram = folder.required("mem_info_vram_total", vram);
         }
         Self {

@@ -10,6 +10,8 @@ const MAX_OBJECTS: usize = 200_000;
 /// hwloc writes at most a dozen attributes, and a few dozen infos, on an object.
 const MAX_PAIRS: usize = 1024;
 
+const NO_MACHINE: &str = "the hwloc XML describes no machine";
+
 /// The attributes that we use. The rest would only cost memory.
 const ATTRIBUTES: [&str; 15] = [
     "allowed_cpuset",
@@ -95,7 +97,8 @@ impl Document {
                 format!("the XML is damaged at line {}: {fault}", read.filter(|&byte| byte == b'\n').count() + 1)
             };
             match event.map_err(|error| at_line(error.to_string()))? {
-                Event::Start(element) | Event::Empty(element) if open.is_empty() => {
+                Event::Empty(element) if open.is_empty() => return major_version(&element).and(Err(NO_MACHINE.into())),
+                Event::Start(element) if open.is_empty() => {
                     document.major_version = major_version(&element)?;
                     open.push(Open::Topology);
                 }
@@ -103,7 +106,7 @@ impl Document {
                 Event::Empty(element) => _ = document.add(&element, open.last()).map_err(at_line)?,
                 Event::Text(words) => document.add_words(&words, open.last()),
                 Event::End(_) if open.len() == 1 && document.objects.is_empty() => {
-                    return Err("the hwloc XML describes no machine".into());
+                    return Err(NO_MACHINE.into());
                 }
                 Event::End(_) if open.len() == 1 => return Ok(document),
                 Event::End(_) => _ = open.pop(),

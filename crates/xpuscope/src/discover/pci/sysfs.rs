@@ -60,8 +60,8 @@ pub(in crate::discover) fn describe(devices: &Folder, address: PciAddress, class
     let all_known = vendor.known().is_some() && device.known().is_some() && driver.is_some();
     let uevent = if all_known { None } else { Uevent::read(&folder) };
     let uevent_ids = uevent.as_ref().and_then(|uevent| uevent.ids);
-    if uevent_ids.is_none() && vendor.is_absent() != device.is_absent() {
-        folder.report(if vendor.is_absent() { "vendor" } else { "device" }, "is missing");
+    if uevent_ids.is_none() {
+        folder.expect_together(&[("vendor", vendor.is_absent()), ("device", device.is_absent())]);
     }
 
     function.vendor = vendor.known().or(uevent_ids.map(|ids| ids.0));
@@ -110,6 +110,8 @@ pub(in crate::discover) fn link_state(probe: &Probe, address: PciAddress) -> Lin
     let speed = folder.read("current_link_speed", &formats::LINK_SPEED);
     let [width, max_width] =
         ["current_link_width", "max_link_width"].map(|name| folder.read(name, &formats::LINK_WIDTH));
+    folder.expect_together(&[("current_link_speed", speed.is_absent()), ("current_link_width", width.is_absent())]);
+    folder.expect_together(&[("max_link_speed", max_speed.is_absent()), ("max_link_width", max_width.is_absent())]);
     LinkState {
         current: PcieRate::new(speed.known().flatten(), width.known().flatten()),
         max: PcieRate::new(max_speed.known().flatten(), max_width.known().flatten()),

@@ -1,0 +1,84 @@
+"""The benchmark's measurements and targets. scripts/bench runs it."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from support.peers import LSTOPO_WITH_RSMI, make_root, mounted, root_around_kfd
+from timing import Command, medians_ms, medians_ms_under, peak_megabytes
+
+XPUSCOPE = str(Path(sys.executable).with_name("xpuscope"))
+
+
+class Result(NamedTuple):
+    what: str
+    detail: str
+    value: float
+    unit: str
+    at_least: float = float("-inf")
+    at_most: float = float("inf")
+
+    def holds(self) -> bool:
+        return self.at_least <= self.value <= self.at_most
+
+    def __str__(self) -> str:
+        target = f">= {self.at_least:g}" if self.at_most == float("inf") else f"<= {self.at_most:g}"
+        verdict = "ok" if self.holds() else "MISSED"
+        return f"{self.what:<44}{self.value:7.1f} {self.unit:<3} {target:<7} {verdict:<7}{self.detail}"
+
+
+def expect_devices(command: Command, count: int) -> None:
+    """A command that found nothing would be fast for the wrong reason."""
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    found = len(json.loads(output)["devices"]) if "--json" in command else output.count('subtype="RSMI"')
+    if found != count:
+        raise SystemExit(f"{command} found {found} devices, not {count}")
+
+
+def topo_beside_lstopo(folder: Path) -> Iterator[Result]:
+    ours = [XPUSCOPE, "topo", "--json"]
+    cases = [("8 MI210", "kfd-8x-mi210-two-hives", 8, 41, 8), ("63 partitions", "kfd-8x-mi300x-cpx", 63, 9, 30)]
+    for label, capture, devices, rounds, target in cases:
+        inside = mounted(root_around_kfd(capture, folder), "sys")
+        for command in (ours, LSTOPO_WITH_RSMI):
+            expect_devices([*inside, *command], devices)
+        our_ms, peer_ms = medians_ms_under(inside, [ours, LSTOPO_WITH_RSMI], rounds)
+        detail = f"{peer_ms:.1f} ms / {our_ms:.1f} ms"
+        yield Result(f"lstopo / topo --json, {label}", detail, peer_ms / our_ms, "x", at_least=target)
+        yield Result(f"peak memory of topo --json, {label}", "", peak_megabytes(inside, ours), "MB", at_most=15)
+
+
+def growth_of_list(folder: Path) -> Iterator[Result]:
+    commands = []
+    for count in (8, 80):
+        root = make_root(folder / f"synthetic-{count}", "--synth", str(count))
+        commands.append([XPUSCOPE, "list", "--json", "--machine", str(root)])
+        expect_devices(commands[-1], count)
+    few, many = medians_ms(commands, 101)
+    yield Result("list, 80 GPUs / 8 GPUs", f"{many:.1f} ms / {few:.1f} ms", many / few, "x", at_most=12)
+
+
+def python_start(_: Path) -> Iterator[Result]:
+    programs = ["pass", "import xpuscope; xpuscope.discover().devices"]
+    bare, ours = medians_ms([[sys.executable, "-c", program] for program in programs], 101)
+    yield Result(
+        "Python start, added by import and discover", f"{ours:.1f} ms - {bare:.1f} ms", ours - bare, "ms", at_most=10
+    )
+
+
+def main() -> int:
+    missed = 0
+    with tempfile.TemporaryDirectory() as folder:
+        for measure in (topo_beside_lstopo, growth_of_list, python_start):
+            for result in measure(Path(folder)):
+                print(result, flush=True)
+                missed += not result.holds()
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

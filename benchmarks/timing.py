@@ -1,0 +1,48 @@
+"""Times whole commands against each other. Run as a script, it does so inside a namespace."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+
+Command = list[str]
+
+
+def seconds(command: Command) -> float:
+    discard = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    start = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawnp(command[0], command, os.environ, file_actions=discard), 0)
+    elapsed = time.perf_counter() - start
+    if status != 0:
+        raise SystemExit(f"{command} failed with wait status {status}")
+    return elapsed
+
+
+def medians_ms(commands: list[Command], rounds: int) -> list[float]:
+    """The commands take turns, so that a change in the machine's load falls on all of them."""
+    for command in commands:
+        seconds(command)
+    samples = [[seconds(command) for command in commands] for _ in range(rounds)]
+    return [1000 * statistics.median(column) for column in zip(*samples, strict=True)]
+
+
+def medians_ms_under(prefix: Command, commands: list[Command], rounds: int) -> list[float]:
+    """The same, without counting the time that `prefix` takes to set its namespace up."""
+    result = subprocess.run(
+        [*prefix, sys.executable, __file__, json.dumps([commands, rounds])], check=True, stdout=subprocess.PIPE
+    )
+    medians: list[float] = json.loads(result.stdout)
+    return medians
+
+
+def peak_megabytes(prefix: Command, command: Command) -> float:
+    """GNU time starts the command from a small process. A child of Python would count Python's pages."""
+    timed = [*prefix, "/usr/bin/time", "--format=%M", *command]
+    result = subprocess.run(timed, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    return int(result.stderr.split()[-1]) * 1024 / 1e6
+
+
+if __name__ == "__main__":
+    print(json.dumps(medians_ms(*json.loads(sys.argv[1]))))

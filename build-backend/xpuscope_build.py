@@ -1,0 +1,61 @@
+"""maturin's build hooks, plus the native command, which maturin cannot put beside an extension.
+
+A bare `maturin build` skips this file and leaves the command out. Build with pip or uv.
+"""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import maturin
+from maturin import (
+    build_sdist,
+    get_requires_for_build_editable,
+    get_requires_for_build_sdist,
+    get_requires_for_build_wheel,
+    prepare_metadata_for_build_editable,
+    prepare_metadata_for_build_wheel,
+)
+
+__all__ = [
+    "build_editable",
+    "build_sdist",
+    "build_wheel",
+    "get_requires_for_build_editable",
+    "get_requires_for_build_sdist",
+    "get_requires_for_build_wheel",
+    "prepare_metadata_for_build_editable",
+    "prepare_metadata_for_build_wheel",
+]
+
+# maturin packs this folder if it exists, and pip installs its scripts into bin/.
+DATA = Path("xpuscope._native.data")
+
+
+def build_wheel(*args: Any, **kwargs: Any) -> str:
+    with _command_in_place():
+        return maturin.build_wheel(*args, **kwargs)
+
+
+def build_editable(*args: Any, **kwargs: Any) -> str:
+    with _command_in_place():
+        return maturin.build_editable(*args, **kwargs)
+
+
+@contextmanager
+def _command_in_place() -> Iterator[None]:
+    if not shutil.which("cargo"):
+        raise SystemExit("building xpuscope needs Rust, and there is no cargo on PATH; see https://rustup.rs")
+    build = ["cargo", "build", "--release", "--package=xpuscope-cli", "--message-format=json-render-diagnostics"]
+    messages = map(json.loads, subprocess.run(build, check=True, stdout=subprocess.PIPE).stdout.splitlines())
+    (command,) = (message["executable"] for message in messages if message.get("executable"))
+    (DATA / "scripts").mkdir(parents=True, exist_ok=True)
+    try:
+        shutil.copy2(command, DATA / "scripts")
+        yield
+    finally:
+        shutil.rmtree(DATA)

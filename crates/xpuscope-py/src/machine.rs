@@ -1,0 +1,118 @@
+//! `discover` and `Machine`. Slow work runs detached from the interpreter.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use xpuscope::{DeviceId, Options};
+
+use crate::records::to_records;
+
+pyo3::import_exception!(xpuscope._errors, SourceError);
+pyo3::import_exception!(xpuscope._errors, UsageError);
+
+/// Examines this machine, or a root folder, tar archive, hwloc XML file or example ("demo").
+///
+/// `env` answers as if those variables were set, or with None unset. `kernel_only` opens no
+/// vendor library, `nvml` names the one to open, and `wake` allows waking a suspended GPU.
+#[pyfunction]
+#[pyo3(signature = (source=None, *, env=None, kernel_only=false, nvml=None, wake=false))]
+pub fn discover(
+    py: Python,
+    source: Option<PathBuf>,
+    env: Option<&Bound<PyAny>>,
+    kernel_only: bool,
+    nvml: Option<PathBuf>,
+    wake: bool,
+) -> PyResult<Machine> {
+    let mut options = Options::new().kernel_only(kernel_only).wake(wake);
+    options = source.into_iter().fold(options, Options::source);
+    options = nvml.into_iter().fold(options, Options::nvml);
+    if let Some(env) = env {
+        // Any mapping will do, such as os.environ.
+        let variables: HashMap<String, Option<String>> =
+            py.get_type::<pyo3::types::PyDict>().call1((env,))?.extract()?;
+        for (name, value) in variables {
+            options = match value {
+                Some(value) => options.env(name, value),
+                None => options.unset(name),
+            };
+        }
+    }
+    let opened = py.detach(|| xpuscope::Machine::open(options).inspect(|machine| _ = machine.devices()));
+    let inner = opened.map_err(|error| match error {
+        xpuscope::Error::Source { .. } => SourceError::new_err(error.to_string()),
+        _ => UsageError::new_err(error.to_string()),
+    })?;
+    Ok(Machine { inner, devices: PyOnceLock::new(), topology: PyOnceLock::new() })
+}
+
+/// A machine as `discover` found it. Links are read when they are first asked for.
+#[pyclass(frozen, module = "xpuscope")]
+pub struct Machine {
+    inner: xpuscope::Machine,
+    devices: PyOnceLock<Py<PyAny>>,
+    topology: PyOnceLock<Py<PyAny>>,
+}
+
+#[pymethods]
+impl Machine {
+    /// Where its facts come from.
+    #[getter]
+    fn source<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_records(py, self.inner.source())
+    }
+
+    /// Its name, if the source has one.
+    #[getter]
+    fn hostname(&self) -> Option<&str> {
+        self.inner.hostname()
+    }
+
+    /// Its devices, by vendor and then id.
+    #[getter]
+    fn devices(&self, py: Python) -> PyResult<&Py<PyAny>> {
+        self.devices.get_or_try_init(py, || Ok(to_records(py, self.inner.devices())?.unbind()))
+    }
+
+    /// Its CPUs, memory, PCI tree and network adapters, and every link.
+    #[getter]
+    fn topology(&self, py: Python) -> PyResult<&Py<PyAny>> {
+        self.topology.get_or_try_init(py, || Ok(to_records(py, py.detach(|| self.inner.topology()))?.unbind()))
+    }
+
+    /// One link for each unordered pair of devices.
+    #[getter]
+    fn links(&self, py: Python) -> PyResult<Py<PyAny>> {
+        self.topology(py)?.getattr(py, "links")
+    }
+
+    /// What cost a fact while finding the devices, and the topology if that has been asked for.
+    #[getter]
+    fn problems<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_records(py, &self.inner.problems())
+    }
+
+    /// The link between two different devices or ids, given in either order.
+    #[pyo3(signature = (a, b, /))]
+    fn link<'py>(&self, py: Python<'py>, a: &Bound<PyAny>, b: &Bound<PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let (a, b) = (self.id_of(a)?, self.id_of(b)?);
+        let link = py.detach(|| self.inner.link(a, b));
+        to_records(py, link.ok_or_else(|| UsageError::new_err(format!("{a} has no link to itself")))?)
+    }
+
+    fn __repr__(&self) -> String {
+        let name = self.inner.hostname().or(self.inner.source().name.as_deref()).unwrap_or_default();
+        format!("<xpuscope.Machine {name:?}, devices: {}>", self.inner.devices().len())
+    }
+}
+
+impl Machine {
+    fn id_of(&self, device: &Bound<PyAny>) -> PyResult<DeviceId> {
+        let wanted: String = device.getattr_opt("id")?.as_ref().unwrap_or(device).extract()?;
+        let mut ids = self.inner.devices().iter().map(|device| device.id);
+        ids.find(|id| id.to_string() == wanted)
+            .ok_or_else(|| UsageError::new_err(format!("this machine has no device {wanted:?}")))
+    }
+}

@@ -1,0 +1,53 @@
+import os
+from collections.abc import Mapping
+from typing import final
+
+from xpuscope._records import Device, Link, Problem, Source, Topology
+
+__all__ = ["Machine", "__version__", "discover"]
+__version__: str
+
+@final
+class Machine:
+    """A machine as `discover` found it. Links are read when they are first asked for."""
+
+    @property
+    def source(self) -> Source:
+        """Where its facts come from."""
+
+    @property
+    def hostname(self) -> str | None:
+        """Its name, if the source has one."""
+
+    @property
+    def devices(self) -> tuple[Device, ...]:
+        """Its devices, by vendor and then id."""
+
+    @property
+    def topology(self) -> Topology:
+        """Its CPUs, memory, PCI tree and network adapters, and every link."""
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        """One link for each unordered pair of devices."""
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        """What cost a fact while finding the devices, and the topology if that has been asked for."""
+
+    def link(self, a: Device | str, b: Device | str, /) -> Link:
+        """The link between two different devices or ids, given in either order."""
+
+def discover(
+    source: str | os.PathLike[str] | None = None,
+    *,
+    env: Mapping[str, str | None] | None = None,
+    kernel_only: bool = False,
+    nvml: str | os.PathLike[str] | None = None,
+    wake: bool = False,
+) -> Machine:
+    """Examines this machine, or a root folder, tar archive, hwloc XML file or example ("demo").
+
+    `env` answers as if those variables were set, or with None unset. `kernel_only` opens no
+    vendor library, `nvml` names the one to open, and `wake` allows waking a suspended GPU.
+    """

@@ -1,0 +1,39 @@
+"""The base of the result classes. `dataclasses` would take longer to import than discovery takes."""
+
+
+class Record:
+    """Read-only facts, with the names that they have in JSON. A fact that is not known is None."""
+
+    # The fields that the repr shows, or none for all.
+    _headline: tuple[str, ...] = ()
+
+    def __init__(self, **fields: object) -> None:
+        self.__dict__.update(fields)
+
+    def to_dict(self) -> dict[str, object]:
+        """The same facts as plain dicts and lists, as `--json` prints them."""
+        return {name: _plain(value) for name, value in self.__dict__.items()}
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is read-only")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"{type(self).__name__} is read-only")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self.__dict__ == other.__dict__
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.__dict__.items()))
+
+    def __repr__(self) -> str:
+        shown = [f"{name}={self.__dict__[name]!r}" for name in self._headline or self.__dict__]
+        return f"{type(self).__name__}({', '.join(shown)}{', ...' if self._headline else ''})"
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Record):
+        return value.to_dict()
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return value

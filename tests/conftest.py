@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from support import nvml
+from support.synthetic import Root
+
+
+def pytest_addoption(parser):
+    parser.addoption("--peers", action="store_true", help="also run tests/peers, which fail if a peer is missing")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return True if collection_path.name == "peers" and not config.getoption("--peers") else None
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_inherited_settings():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("XPUSCOPE_") or name.endswith(("_VISIBLE_DEVICES", "_DEVICE_ORDER", "_COLOR", "_FORCE")):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture
+def root(tmp_path):
+    """A synthetic machine with two sockets, two NUMA nodes and no devices yet."""
+    return Root(tmp_path / "root").with_cpus()
+
+
+@pytest.fixture
+def bare_root(tmp_path):
+    """A synthetic machine with nothing but a name."""
+    return Root(tmp_path / "bare")
+
+
+@pytest.fixture(scope="session")
+def nvml_libraries(tmp_path_factory):
+    return nvml.compile_libraries(tmp_path_factory.mktemp("nvml"))
+
+
+@pytest.fixture
+def stand_in(nvml_libraries, tmp_path, monkeypatch):
+    library = nvml.StandIn(nvml_libraries, tmp_path / "nvml-answers")
+    monkeypatch.setenv("STAND_IN_NVML", str(library.script))
+    return library

@@ -1,0 +1,46 @@
+"""Runs the installed command."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+XPUSCOPE = Path(sys.executable).with_name("xpuscope")
+
+
+def run(*arguments, env=None, wrapper=(), code=0, **options):
+    command = [*map(str, (*wrapper, XPUSCOPE, *arguments))]
+    environment = {**os.environ, **(env or {})}
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60, env=environment, **options)
+    assert result.returncode == code, result.stderr
+    return result
+
+
+def answer(command, source, *arguments, **options):
+    machine = ["--machine", source] if source else []
+    return json.loads(run(command, "--json", *machine, *arguments, **options).stdout)
+
+
+def devices(source, *arguments, **options):
+    return answer("list", source, *arguments, **options)["devices"]
+
+
+def topo(source, *arguments, **options):
+    return answer("topo", source, *arguments, **options)
+
+
+def pluck(records, *fields):
+    """One field of each record, or a tuple of several."""
+    return [record[fields[0]] if len(fields) == 1 else tuple(record[field] for field in fields) for record in records]
+
+
+def links(document, *fields):
+    """Fields of each link, by the numbers in its two ids."""
+    pairs = [tuple(int(link[end].split(":")[1]) for end in "ab") for link in document["links"]]
+    return dict(zip(pairs, pluck(document["links"], *fields), strict=True))
+
+
+def messages(document):
+    return "\n".join(pluck(document["problems"], "message"))

@@ -1,0 +1,190 @@
+// A stand-in for libnvidia-ml.so.1. It is compiled against NVIDIA's own nvml.h, so its signatures
+// and struct layouts are the real ones, but it talks to no hardware.
+//
+// The file that STAND_IN_NVML names has a line "FUNCTION DEVICE LINK<tab>ANSWER" for each call that
+// is supported. An answer of "!N" returns status N; "!hang", "!crash" and "!exit" do just that.
+
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include <nvml.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+#include <string>
+
+// The same sizes are asserted of our own definitions, in crates/xpuscope/src/host/nvml/ffi.rs.
+static_assert(sizeof(nvmlPciInfo_t) == 68 && sizeof(nvmlDeviceAttributes_t) == 40, "");
+static_assert(sizeof(nvmlMemory_t) == 24 && sizeof(nvmlMemory_v2_t) == 40, "");
+static_assert(sizeof(nvmlFieldValue_t) == 40, "");
+
+namespace {
+
+// A handle is the device's number plus one. MIG slot S of GPU G has the number 100 * (G + 1) + S.
+nvmlDevice_t handle(long number) { return reinterpret_cast<nvmlDevice_t>(number + 1); }
+long number(nvmlDevice_t device) { return reinterpret_cast<long>(device) - 1; }
+
+template <typename Fill>
+nvmlReturn_t answer(const char *function, long device, long link, Fill fill,
+                    nvmlReturn_t otherwise = NVML_ERROR_NOT_SUPPORTED) {
+    const std::string key = std::string(function) + " " + std::to_string(device) + " " + std::to_string(link) + "\t";
+    std::ifstream script(std::getenv("STAND_IN_NVML"));
+    for (std::string line; std::getline(script, line);) {
+        if (line.compare(0, key.size(), key) != 0) continue;
+        const std::string value = line.substr(key.size());
+        while (value == "!hang") pause();
+        if (value == "!crash") std::raise(SIGSEGV);
+        if (value == "!exit") std::exit(0);
+        if (value[0] == '!') return static_cast<nvmlReturn_t>(std::stoi(value.substr(1)));
+        std::istringstream words(value);
+        fill(words);
+        return NVML_SUCCESS;
+    }
+    return otherwise;
+}
+
+template <typename T>
+nvmlReturn_t scalar(const char *function, long device, long link, T *out) {
+    return answer(function, device, link, [&](std::istream &words) {
+        long value;
+        words >> value;
+        *out = static_cast<T>(value);
+    });
+}
+
+nvmlReturn_t text(const char *function, long device, char *out, unsigned length, unsigned needed) {
+    if (length < needed) return NVML_ERROR_INSUFFICIENT_SIZE;
+    return answer(function, device, 0, [&](std::istream &words) { words.getline(out, length); });
+}
+
+nvmlReturn_t pci(const char *function, long device, long link, nvmlPciInfo_t *out) {
+    return answer(function, device, link, [&](std::istream &words) {
+        std::memset(out, 0x7f, sizeof *out);
+        words >> out->busId >> std::hex >> out->pciDeviceId;
+    });
+}
+
+nvmlReturn_t mask(const char *function, nvmlDevice_t device, unsigned size, unsigned long *out) {
+    return answer(function, number(device), 0, [&](std::istream &words) {
+        std::memset(out, 0, size * sizeof *out);
+        for (unsigned bit; words >> bit && bit / 64 < size;) out[bit / 64] |= 1ul << bit % 64;
+    });
+}
+
+}  // namespace
+
+#define NUMBER(name) \
+    nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t d, unsigned *out) { return scalar(#name, number(d), 0, out); }
+#define TEXT(name, needed) \
+    nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t d, char *out, unsigned n) { return text(#name, number(d), out, n, needed); }
+#define PER_LINK(name, type) \
+    nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t d, unsigned link, type *out) { return scalar(#name, number(d), link, out); }
+
+nvmlReturn_t nvmlInit_v2() {
+    // NVIDIA's stub library does this too.
+    std::puts("a banner on standard output");
+    std::fflush(stdout);
+    std::ofstream(std::string(std::getenv("STAND_IN_NVML")) + ".pids", std::ios::app) << getpid() << "\n";
+    return answer("Init", 0, 0, [](std::istream &) {}, NVML_SUCCESS);
+}
+
+nvmlReturn_t nvmlSystemGetDriverVersion(char *out, unsigned length) {
+    return text("DriverVersion", 0, out, length, NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE);
+}
+nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *out) { return scalar("CudaDriverVersion", 0, 0, out); }
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *out) { return scalar("Count", 0, 0, out); }
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *out) {
+    return answer("Handle", index, 0, [&](std::istream &) { *out = handle(index); });
+}
+
+TEXT(Name, NVML_DEVICE_NAME_V2_BUFFER_SIZE)
+TEXT(UUID, NVML_DEVICE_UUID_V2_BUFFER_SIZE)
+TEXT(Serial, NVML_DEVICE_SERIAL_BUFFER_SIZE)
+NUMBER(MinorNumber)
+NUMBER(CurrPcieLinkGeneration)
+NUMBER(CurrPcieLinkWidth)
+NUMBER(MaxPcieLinkGeneration)
+NUMBER(MaxPcieLinkWidth)
+PER_LINK(NvLinkState, nvmlEnableState_t)
+PER_LINK(NvLinkVersion, unsigned)
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t d, nvmlPciInfo_t *out) { return pci("PciInfo", number(d), 0, out); }
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t d, unsigned link, nvmlPciInfo_t *out) {
+    return pci("NvLinkRemotePciInfo", number(d), link, out);
+}
+nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t d, unsigned size, unsigned long *out) {
+    return mask("CpuAffinity", d, size, out);
+}
+nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t a, nvmlDevice_t b, nvmlGpuTopologyLevel_t *out) {
+    return scalar("CommonAncestor", number(a), number(b), out);
+}
+
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t d, int *major, int *minor) {
+    return answer("ComputeCapability", number(d), 0, [&](std::istream &words) { words >> *major >> *minor; });
+}
+
+// The answer is total, used and reserved. This older call counts the reserved memory as used.
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t d, nvmlMemory_t *out) {
+    return answer("Memory", number(d), 0, [&](std::istream &words) {
+        unsigned long long reserved;
+        words >> out->total >> out->used >> reserved;
+        out->used += reserved;
+        out->free = out->total - out->used;
+    });
+}
+
+// What a library from before MIG lacks.
+#ifndef OLD_LIBRARY
+
+NUMBER(NumaNodeId)
+NUMBER(MaxMigDeviceCount)
+NUMBER(GpuInstanceId)
+NUMBER(ComputeInstanceId)
+PER_LINK(NvLinkRemoteDeviceType, nvmlIntNvLinkDeviceType_t)
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t d, nvmlMemory_v2_t *out) {
+    if (out->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    return answer("Memory", number(d), 0, [&](std::istream &words) {
+        words >> out->total >> out->used >> out->reserved;
+        out->free = out->total - out->used - out->reserved;
+    });
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t d, unsigned size, unsigned long *out, nvmlAffinityScope_t scope) {
+    return scope == NVML_AFFINITY_SCOPE_NODE ? mask("MemoryAffinity", d, size, out) : NVML_ERROR_INVALID_ARGUMENT;
+}
+
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t d, unsigned *current, unsigned *pending) {
+    return answer("MigMode", number(d), 0, [&](std::istream &words) { words >> *current >> *pending; });
+}
+
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t d, unsigned slot, nvmlDevice_t *out) {
+    const long mig = 100 * (number(d) + 1) + slot;
+    return answer("Handle", mig, 0, [&](std::istream &) { *out = handle(mig); }, NVML_ERROR_NOT_FOUND);
+}
+
+nvmlReturn_t nvmlDeviceGetAttributes_v2(nvmlDevice_t d, nvmlDeviceAttributes_t *out) {
+    std::memset(out, 0x7f, sizeof *out);
+    return scalar("Multiprocessors", number(d), 0, &out->multiprocessorCount);
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t d, int count, nvmlFieldValue_t *fields) {
+    for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
+        const char *name = field->fieldId == NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON ? "NvLinkSpeed"
+                           : field->fieldId == NVML_FI_DEV_C2C_LINK_COUNT         ? "C2cLinkCount"
+                           : field->fieldId == NVML_FI_DEV_C2C_LINK_GET_MAX_BW    ? "C2cLinkSpeed"
+                                                                                  : "";
+        field->timestamp = field->latencyUsec = -1;
+        field->value.ullVal = UINT64_MAX;
+        field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+        field->nvmlReturn = scalar(name, number(d), 0, &field->value.uiVal);
+    }
+    return NVML_SUCCESS;
+}
+
+#endif

@@ -1,0 +1,117 @@
+"""A damaged file costs its own fact, is named in `problems`, and changes nothing else."""
+
+import os
+import random
+
+import pytest
+from support.command import answer, messages, pluck, run, topo
+from support.synthetic import GIB, KFD, PCI
+
+import xpuscope
+
+VRAM = f"{PCI}/0000:43:00.0/mem_info_vram_total"
+
+DAMAGE = {
+    "missing": lambda path, data: None,
+    "empty": lambda path, data: path.write_bytes(b""),
+    "cut": lambda path, data: path.write_bytes(data[: len(data) // 2]),
+    "nuls": lambda path, data: path.write_bytes(bytes(4096)),
+    "binary": lambda path, data: path.write_bytes(b"\xff" + random.Random(1).randbytes(200)),
+    "words": lambda path, data: path.write_bytes(b"12abc junk\nmore junk\n"),
+    "huge": lambda path, data: path.write_bytes(b"") or os.truncate(path, 1 << 32),
+    "fifo": lambda path, data: os.mkfifo(path),
+    "loop": lambda path, data: path.symlink_to(path.name),
+    "folder": lambda path, data: path.mkdir(),
+}
+# What a damaged file may turn into something other than null: names fall back on the table, and
+# a status or a link's kind may become `unknown`.
+DERIVED = {"status", "reason", "kind", "fabric_known", "weakest_hop", "problems"}
+
+
+def document(root):
+    machine = xpuscope.discover(root)
+    return machine.topology.to_dict() | {"devices": [device.to_dict() for device in machine.devices]}, machine.problems
+
+
+def wrong_facts(healthy, damaged, where=""):
+    """The places where the damaged machine states something else, as opposed to nothing."""
+    if damaged is None:
+        return []
+    if isinstance(healthy, dict):
+        keys = [key for key in healthy if key not in DERIVED]
+        return [wrong for key in keys for wrong in wrong_facts(healthy[key], damaged[key], f"{where}.{key}")]
+    if isinstance(healthy, list) and len(healthy) == len(damaged):
+        return [wrong for a, b in zip(healthy, damaged, strict=True) for wrong in wrong_facts(a, b, where)]
+    return [] if healthy == damaged else [f"{where}: {damaged!r} for {healthy!r}"]
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_each_file_damaged_in_turn(root, kind):
+    root.with_mixed_devices()
+    healthy, _ = document(root)
+    files = [path for path in sorted(root.path.rglob("*")) if path.is_file() and not path.is_symlink()]
+    files = [path for path in files if path.relative_to(root.path).parts[0] != "dev"]
+    assert len(files) > 150
+    failures = []
+    for path in files:
+        data = path.read_bytes()
+        path.unlink()
+        DAMAGE[kind](path, data)
+        damaged, problems = document(root)
+        # An adapter is known only by its class, so it goes with that file. Devices never do.
+        if path.name == "class" and (path.parent / "net").exists():
+            damaged = healthy | {"devices": damaged["devices"]}
+        failures += [f"{path}: {wrong}" for wrong in wrong_facts(healthy, damaged)]
+        named = {
+            os.path.realpath(f"{root}{os.path.dirname(p.path)}") + "/" + os.path.basename(p.path) for p in problems
+        }
+        may_be_absent = kind == "missing" or (kind in ("empty", "nuls", "fifo") and path.name == "serial_number")
+        if named - {os.path.realpath(path.parent) + "/" + path.name} or (
+            damaged != healthy and not named and not may_be_absent
+        ):
+            failures.append(f"{path}: reported as {problems}")
+        path.rmdir() if kind == "folder" else path.unlink(missing_ok=True)
+        path.write_bytes(data)
+    assert failures == []
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_damaged_memory_is_null_and_named(root, kind):
+    root.with_mixed_devices()
+    data = (root / VRAM).read_bytes()
+    (root / VRAM).unlink()
+    DAMAGE[kind](root / VRAM, data)
+    machine = answer("list", root)
+    assert pluck(machine["devices"], "memory_bytes")[1:] == [None, 64 * GIB]
+    assert pluck(machine["problems"], "path") == [f"/{VRAM}"]
+    assert f"/{VRAM}" in run("--machine", root).stderr
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [lambda data: data.ljust(4096, b"\0"), lambda data: data.rstrip(b"\n"), lambda data: data.replace(b"\n", b"\r\n")],
+    ids=["nul-padded", "newlines-stripped", "crlf"],
+)
+def test_what_copying_does_to_every_file_changes_nothing(root, rewrite):
+    healthy = topo(root.with_mixed_devices())
+    for path in root.path.rglob("*"):
+        if path.is_file() and not path.is_symlink():
+            path.write_bytes(rewrite(path.read_bytes()))
+    assert topo(root) == healthy
+
+
+def test_properties_cut_at_every_length_give_no_wrong_fact(root):
+    healthy, _ = document(root.with_mixed_devices())
+    path = root / f"{KFD}/2/properties"
+    data = path.read_bytes()
+    for length in range(len(data)):
+        path.write_bytes(data[:length])
+        assert wrong_facts(healthy, document(root)[0]) == [], data[:length]
+
+
+def test_more_devices_than_the_limit(bare_root):
+    for number in range(1100):
+        bare_root.write(f"proc/driver/nvidia/gpus/{number:04x}:00:00.0/information", "Model: X\nDevice Minor: 0")
+    machine = answer("list", bare_root)
+    assert len(machine["devices"]) == 1024
+    assert "limit of 1024" in messages(machine)

@@ -1,0 +1,124 @@
+"""The Python package, as installed."""
+
+import doctest
+import os
+import pickle
+import re
+import subprocess
+import sys
+import threading
+import time
+from importlib import metadata
+
+import pytest
+from support.command import REPOSITORY, XPUSCOPE, run, topo
+
+import xpuscope
+
+
+def python(code, *options, **keywords):
+    return subprocess.run([sys.executable, *options, code], check=True, capture_output=True, text=True, **keywords)
+
+
+def test_attributes_are_the_json_fields(root):
+    machine, document = xpuscope.discover(root.with_mixed_devices()), topo(root)
+    assert [device.to_dict() for device in machine.devices] == document["devices"]
+    assert machine.topology.to_dict().items() <= document.items()
+    assert (machine.hostname, machine.source.kind, machine.problems) == ("synthetic", "folder", ())
+    assert isinstance(machine.devices[1].amd, xpuscope.AmdDetails)
+
+
+def test_the_link_between_two_devices(root):
+    machine = xpuscope.discover(root.with_mixed_devices())
+    for link in machine.links:
+        assert machine.link(link.b, link.a) == link
+    assert machine.link(machine.devices[1], "amd:1").kind == "xgmi"
+    for other, words in [("amd:0", "itself"), ("amd:9", "no device")]:
+        with pytest.raises(xpuscope.UsageError, match=words):
+            machine.link("amd:0", other)
+
+
+def test_records_are_values():
+    device = xpuscope.discover("demo").devices[0]
+    assert {pickle.loads(pickle.dumps(device))} == {device}
+    assert repr(device).startswith("Device(id='amd:0', name='AMD Instinct MI300X'")
+    with pytest.raises(AttributeError):
+        device.name = "other"
+
+
+def test_env_overrides_the_process(monkeypatch):
+    monkeypatch.setenv("HIP_VISIBLE_DEVICES", "1")
+    assert xpuscope.discover("demo").devices[1].ordinal == 0
+    assert xpuscope.discover("demo", env=os.environ).devices[1].ordinal == 0
+    assert xpuscope.discover("demo", env={"HIP_VISIBLE_DEVICES": None}).devices[1].ordinal == 1
+
+
+def test_a_source_that_is_not_a_machine_raises(tmp_path):
+    with pytest.raises(xpuscope.SourceError, match="not a machine") as raised:
+        xpuscope.discover(tmp_path)
+    assert isinstance(raised.value, xpuscope.Error)
+
+
+def test_nvml_stays_out_of_this_process_and_links_come_later(bare_root, stand_in):
+    for at in ("01:00.0", "02:00.0"):
+        stand_in.add_nvlinks(stand_in.add_gpu(at), 18, 2, None)
+    machine = xpuscope.discover(bare_root, nvml=stand_in.libraries["current"])
+    assert len(stand_in.starts()) == 1
+    assert machine.links[0].link_count == 18
+    with open("/proc/self/maps") as maps:
+        assert str(stand_in.libraries["current"]) not in maps.read()
+
+
+def test_other_threads_run_while_a_library_hangs(bare_root, stand_in, monkeypatch):
+    stand_in.set(Init="!hang")
+    monkeypatch.setenv("XPUSCOPE_LIBRARY_TIMEOUT", "2")
+    waiting = threading.Thread(target=lambda: xpuscope.discover(bare_root, nvml=stand_in.libraries["current"]))
+    waiting.start()
+    while not stand_in.starts():
+        time.sleep(0.01)
+    assert os.path.exists(f"/proc/{stand_in.starts()[0]}")
+    waiting.join()
+
+
+def test_a_crash_is_silent_under_faulthandler_and_ignored_sigchld(bare_root, stand_in):
+    stand_in.set(Init="!crash")
+    code = f"""
+import signal, xpuscope
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+print(len(xpuscope.discover({str(bare_root)!r}, nvml={str(stand_in.libraries["current"])!r}).problems))
+"""
+    result = python(code, "-X", "faulthandler", "-c")
+    assert (result.stdout, result.stderr) == ("1\n", "")
+
+
+def test_discovery_imports_nothing_heavy():
+    code = "import sys; before = set(sys.modules); import xpuscope; xpuscope.discover('demo').links"
+    imported = python(f"{code}; print(*set(sys.modules) - before)", "-c").stdout.split()
+    assert {name.split(".")[0] for name in imported} <= {"xpuscope", "__future__"}
+
+
+def test_one_abi3_wheel_holds_the_native_command_and_needs_nothing():
+    assert XPUSCOPE.read_bytes()[:4] == b"\x7fELF"
+    assert "-abi3-" in metadata.distribution("xpuscope").read_text("WHEEL")
+    assert metadata.requires("xpuscope") is None
+    assert {"py.typed", "_native.pyi"} <= {file.name for file in metadata.files("xpuscope")}
+    assert run("--version").stdout == f"xpuscope {xpuscope.__version__}\n"
+    assert "no accelerators" not in python("xpuscope", "-m", env={"XPUSCOPE_MACHINE": "demo"}).stdout
+
+
+def test_the_stub_matches_the_extension(tmp_path):
+    assert "Success" in python("xpuscope._native", "-m", "mypy.stubtest", cwd=tmp_path).stdout
+
+
+def test_the_record_classes_are_fresh_and_exported():
+    generated = python(REPOSITORY / "scripts/generate-records").stdout
+    assert generated == (REPOSITORY / "python/xpuscope/_records.py").read_text(), "run scripts/generate-records"
+    assert set(re.findall(r"^class (\w+)", generated, re.M)) <= set(xpuscope.__all__)
+
+
+def test_the_examples_in_the_docs_run():
+    pages = [REPOSITORY / "README.md", REPOSITORY / "docs/python.md"]
+    blocks = [block for page in pages for block in re.findall(r"```pycon\n(.*?)```", page.read_text(), re.S)]
+    examples = doctest.DocTestParser().get_doctest("\n".join([*blocks, xpuscope.__doc__]), {}, "docs", None, 0)
+    result = doctest.DocTestRunner().run(examples)
+    assert result.failed == 0 < result.attempted
