@@ -33,7 +33,7 @@ pub(super) fn read(probe: &Probe, resource: &Resource, online: Option<&IdSet>) -
 
 fn from_status(probe: &Probe, resource: &Resource) -> Option<IdSet> {
     let root = probe.root();
-    let status = root.table("proc/self/status", ':').known()?;
+    let status = root.table("proc/self/status", b':').known()?;
     status.parsed(resource.status_key, |list| IdSet::from_list(list).filter(|set| !set.is_empty()))
 }
 

@@ -134,7 +134,7 @@ impl Kernel {
 /// The kernel's name for the machine, or the one that `hwloc-gather-topology` noted.
 pub(super) fn hostname(probe: &Probe) -> Option<String> {
     let root = probe.root();
-    let gathered = || root.table("proc/hwloc-nofile-info", ':').known()?.get("HostName").map(str::to_owned);
+    let gathered = || root.table("proc/hwloc-nofile-info", b':').known()?.get("HostName").map(str::to_owned);
     let in_file = |name| root.read(name, &TEXT).known().flatten();
     in_file("proc/sys/kernel/hostname").or_else(gathered).or_else(|| in_file("etc/hostname"))
 }

@@ -144,7 +144,7 @@ pub(super) fn system_memory(probe: &Probe) -> Option<u64> {
 }
 
 fn memory_total(folder: &Folder, name: &str, key: &str) -> Option<u64> {
-    let table = folder.table(name, ':').known()?;
+    let table = folder.table(name, b':').known()?;
     table.require(&[key]);
     table.parsed(key, |value| decimal::<u64>(value.strip_suffix(" kB")?)?.checked_mul(1024))
 }

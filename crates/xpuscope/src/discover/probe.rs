@@ -196,8 +196,8 @@ impl Folder<'_> {
     }
 
     /// Reads a file of lines that each hold a key, `separator` and a value.
-    pub fn table(&self, name: &str, separator: char) -> Fact<Table<'_>> {
-        self.lines(name).and_then(|text| Fact::Known(Table::new(text, separator, self.dir.path_of(name), self.probe)))
+    pub fn table<'a>(&'a self, name: &'a str, separator: u8) -> Fact<Table<'a>> {
+        self.lines(name).and_then(|text| Fact::Known(Table::new(text, separator, self, name)))
     }
 
     /// Reports the absence of a file that must be there.
@@ -226,8 +226,10 @@ impl Folder<'_> {
     fn text(&self, name: &str) -> Fact<String> {
         self.outcome(name, self.dir.read(name)).and_then(|mut bytes| {
             bytes.truncate(without_padding(&bytes).len());
-            let is_text = |text: &String| !text.chars().any(|c| c.is_control() && !matches!(c, '\n' | '\r' | '\t'));
-            match String::from_utf8(bytes).ok().filter(is_text) {
+            // Without an early exit the compiler checks many bytes at once.
+            let is_control = |byte: u8| byte.is_ascii_control() && !matches!(byte, b'\n' | b'\r' | b'\t');
+            let has_controls = bytes.iter().fold(false, |found, &byte| found | is_control(byte));
+            match String::from_utf8(bytes).ok().filter(|_| !has_controls) {
                 Some(text) => Fact::Known(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)),
                 None => self.damaged(name, "holds control characters or binary data"),
             }

@@ -1,22 +1,35 @@
 //! Kernel files that hold one key and value on each line.
 
+use std::ops::Range;
+
 use super::formats::decimal;
-use super::probe::{Probe, excerpt};
+use super::probe::{Folder, excerpt};
 
 pub(super) struct Table<'a> {
     text: String,
-    separator: char,
-    path: String,
-    probe: &'a Probe<'a>,
+    /// Where each key and its value are. KFD has thousands of these files, so each is scanned once.
+    entries: Vec<(Range<usize>, Range<usize>)>,
+    folder: &'a Folder<'a>,
+    name: &'a str,
 }
 
 impl<'a> Table<'a> {
-    pub fn new(text: String, separator: char, path: String, probe: &'a Probe<'a>) -> Self {
-        Self { text, separator, path, probe }
+    pub fn new(text: String, separator: u8, folder: &'a Folder<'a>, name: &'a str) -> Self {
+        let mut entries = Vec::with_capacity(16);
+        let mut start = 0;
+        for line in text.as_bytes().split(|&byte| byte == b'\n') {
+            if let Some(key_length) = line.iter().position(|&byte| byte == separator) {
+                entries.push((start..start + key_length, start + key_length + 1..start + line.len()));
+            }
+            start += line.len() + 1;
+        }
+        Self { text, entries, folder, name }
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(self.separator)).map(str::trim)
+        let is_key = |own: &Range<usize>| own.len() == key.len() && self.text.get(own.clone()) == Some(key);
+        let (_, value) = self.entries.iter().find(|(own, _)| is_key(own))?;
+        self.text.get(value.clone()).map(str::trim_ascii)
     }
 
     /// The value of a key that some kernels lack. One that does not parse is reported.
@@ -24,7 +37,7 @@ impl<'a> Table<'a> {
         let value = self.get(key)?;
         let parsed = parse(value);
         if parsed.is_none() {
-            self.report(&format!("has the bad value {} for {key}", excerpt(value)));
+            self.folder.report(self.name, &format!("has the bad value {} for {key}", excerpt(value)));
         }
         parsed
     }
@@ -36,11 +49,7 @@ impl<'a> Table<'a> {
     /// Reports the first of these keys that is not there.
     pub fn require(&self, keys: &[&str]) {
         if let Some(key) = keys.iter().find(|key| self.get(key).is_none()) {
-            self.report(&format!("is damaged or cut off: it has no {key} line"));
+            self.folder.report(self.name, &format!("is damaged or cut off: it has no {key} line"));
         }
-    }
-
-    fn report(&self, fault: &str) {
-        self.probe.report(format!("{} {fault}", self.path), Some(self.path.clone()));
     }
 }

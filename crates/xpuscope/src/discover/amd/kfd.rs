@@ -98,7 +98,7 @@ impl Kfd {
 
 fn read_node(folder: &Folder, number: u32) -> (Node, Option<Kind>) {
     let name = format!("{number}/properties");
-    let table = match folder.required(&name, folder.table(&name, ' ')) {
+    let table = match folder.required(&name, folder.table(&name, b' ')) {
         Fact::Known(table) => table,
         Fact::Denied => return (Node { number, denied: true, ..Node::default() }, Some(Kind::Gpu)),
         Fact::Absent | Fact::Damaged => return (Node { number, ..Node::default() }, None),
@@ -159,7 +159,7 @@ pub(super) fn memory_bytes(folder: &Folder, node: u32) -> Option<u64> {
     let mut total: u64 = 0;
     for bank in folder.numbered(&format!("{node}/mem_banks"), "").known()? {
         let name = format!("{node}/mem_banks/{bank}/properties");
-        let table = folder.required(&name, folder.table(&name, ' ')).known()?;
+        let table = folder.required(&name, folder.table(&name, b' ')).known()?;
         table.require(&["heap_type", "size_in_bytes"]);
         // 1 and 2 are the frame buffer, with and without full CPU access.
         if matches!(table.number("heap_type")?, 1u32 | 2) {
@@ -180,7 +180,7 @@ pub(super) fn links(folder: &Folder, node: u32) -> Vec<Option<IoLink>> {
 }
 
 fn read_link(folder: &Folder, name: &str, required: bool) -> Option<IoLink> {
-    let table = folder.table(name, ' ');
+    let table = folder.table(name, b' ');
     let table = if required { folder.required(name, table) } else { table }.known()?;
     let bandwidth = |key| table.number(key).filter(|&mb_s| mb_s > 0);
     let (kind, to, max_bandwidth) =

@@ -26,8 +26,8 @@ pub(super) fn addresses(probe: &Probe) -> Vec<PciAddress> {
 pub(super) fn information(probe: &Probe, address: PciAddress) -> Information {
     let Some(folder) = probe.open(&format!("{FOLDER}/gpus/{address}")) else { return Information::default() };
     let mut information = Information::default();
-    let numa_status = folder.table("numa_status", ':');
-    let table = folder.table("information", ':');
+    let numa_status = folder.table("numa_status", b':');
+    let table = folder.table("information", b':');
     // hwloc-gather-topology once saved only `numa_status`.
     let table = if numa_status.is_absent() { folder.required("information", table) } else { table };
     if let Some(table) = table.known() {
@@ -64,7 +64,7 @@ pub(super) fn mig_instances(probe: &Probe, minor: u32) -> Vec<(u32, u32)> {
 pub(super) fn driver_version(probe: &Probe) -> Option<String> {
     let root = probe.root();
     let from_procfs = || {
-        let table = root.table("proc/driver/nvidia/version", ':').known()?;
+        let table = root.table("proc/driver/nvidia/version", b':').known()?;
         table.require(&["NVRM version"]);
         table.parsed("NVRM version", version_in)
     };

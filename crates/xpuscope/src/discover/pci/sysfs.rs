@@ -130,7 +130,7 @@ struct Uevent {
 
 impl Uevent {
     fn read(function: &Folder) -> Option<Self> {
-        let table = function.table("uevent", '=').known()?;
+        let table = function.table("uevent", b'=').known()?;
         table.require(&["PCI_ID"]);
         let ids =
             table.parsed("PCI_ID", |ids| ids.split_once(':').and_then(|(vendor, device)| hex(vendor).zip(hex(device))));

@@ -153,10 +153,29 @@ functions! {
     }
 }
 
-/// Whether this process has the library loaded already.
-pub(super) fn is_loaded(path: &Path) -> bool {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Presence {
+    Missing,
+    /// There is a file, which may yet fail to load.
+    Found,
+    /// This process has loaded it already.
+    Loaded,
+}
+
+/// Has the loader search for a library without loading it.
+pub(super) fn presence(path: &Path) -> Presence {
     // SAFETY: with RTLD_NOLOAD nothing is loaded, so none of the library's code runs.
-    unsafe { libloading::os::unix::Library::open(Some(path), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_ok()
+    let opened = unsafe { libloading::os::unix::Library::open(Some(path), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    match opened {
+        Ok(_) => Presence::Loaded,
+        // A library that is found and not loaded gives no message.
+        Err(error) if message_of(&error).contains("cannot open shared object file") => Presence::Missing,
+        Err(_) => Presence::Found,
+    }
+}
+
+fn message_of(error: &libloading::Error) -> String {
+    error.source().map_or(error.to_string(), ToString::to_string)
 }
 
 /// The library is never unloaded or shut down: the end of the child process does both.
@@ -167,9 +186,7 @@ impl Nvml {
     pub fn load(path: &Path) -> Result<Self, String> {
         // SAFETY: loading runs the library's initialisers. This happens only in a child process.
         let library = unsafe { Library::new(path) };
-        library
-            .map(|library| Self(ManuallyDrop::new(library)))
-            .map_err(|error| error.source().map_or(error.to_string(), ToString::to_string))
+        library.map(|library| Self(ManuallyDrop::new(library))).map_err(|error| message_of(&error))
     }
 
     pub fn init(&self) -> Answer<()> {

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub(crate) use self::answers::{Answers, Failure, Gpu, Identity, Mig, NvLink, Remote, Status};
+use self::ffi::Presence;
 use self::query::{Message, Request};
 use crate::sys::child::{self, Ending, Inherited};
 
@@ -23,14 +24,22 @@ pub(crate) enum Detail {
 
 /// Gathers what the library says. A GPU on which it hangs or crashes is passed over in a new child.
 pub(super) fn ask(library: Option<&Path>, detail: Detail, timeout: Duration) -> Answers {
-    let libraries = library.map_or_else(|| LIBRARIES.map(Path::new).to_vec(), |library| vec![library]);
-    let inherited = if libraries.iter().any(|path| ffi::is_loaded(path)) { Inherited::Keep } else { Inherited::Close };
+    // Starting a child is a quarter of the time of `topo` on a machine that has no use for one.
+    let present = |path| Some((path, ffi::presence(path))).filter(|(_, presence)| *presence != Presence::Missing);
+    let found = match library {
+        Some(path) => Some((path, ffi::presence(path))),
+        None => LIBRARIES.into_iter().map(Path::new).find_map(present),
+    };
+    let Some((library, presence)) = found else {
+        return Answers { failure: Some(Failure::NotInstalled), ..Answers::default() };
+    };
+    let inherited = if presence == Presence::Loaded { Inherited::Keep } else { Inherited::Close };
     let mut answers = Answers::default();
     let mut patience = timeout;
     let mut hangs = 0;
     loop {
         let started = Instant::now();
-        let request = Request { libraries: &libraries, detail, done: &answers.gpus };
+        let request = Request { library, detail, done: &answers.gpus };
         let (messages, failure) = match child::run(patience, inherited, |send| query::run(&request, send)) {
             Ok((messages, Ending::Finished)) => (messages, None),
             Ok((messages, Ending::Hung)) => (messages, Some(Failure::Hung { seconds: patience.as_secs_f32() })),

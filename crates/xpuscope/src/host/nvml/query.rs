@@ -19,8 +19,7 @@ const FIELD_C2C_LINK_COUNT: u32 = 170;
 const FIELD_C2C_LINK_SPEED: u32 = 172;
 
 pub(super) struct Request<'a> {
-    /// The first of these that loads is used.
-    pub libraries: &'a [&'a Path],
+    pub library: &'a Path,
     pub detail: Detail,
     /// The GPUs that an earlier child has dealt with.
     pub done: &'a [Gpu],
@@ -40,7 +39,7 @@ pub(super) enum Message {
 }
 
 pub(super) fn run(request: &Request, send: &mut dyn FnMut(&Message)) {
-    let (nvml, count) = match start(request.libraries) {
+    let (nvml, count) = match start(request.library) {
         Ok(started) => started,
         Err(failure) => return send(&Message::Failed(failure)),
     };
@@ -74,24 +73,10 @@ pub(super) fn run(request: &Request, send: &mut dyn FnMut(&Message)) {
     }
 }
 
-fn start(libraries: &[&Path]) -> Result<(Nvml, u32), Failure> {
-    let mut failure = Failure::NotInstalled;
-    for path in libraries {
-        match Nvml::load(path) {
-            Ok(nvml) => {
-                let count = nvml.init().and_then(|()| nvml.count()).map_err(Failure::Refused)?;
-                return Ok((nvml, count.min(MAX_GPUS)));
-            }
-            // Not finding the library in one of several places is no fault. Anything else is.
-            Err(message) => {
-                let not_there = message.starts_with(&format!("{}: cannot open shared object", path.display()));
-                if libraries.len() == 1 || !not_there {
-                    failure = Failure::NotLoaded(message);
-                }
-            }
-        }
-    }
-    Err(failure)
+fn start(library: &Path) -> Result<(Nvml, u32), Failure> {
+    let nvml = Nvml::load(library).map_err(Failure::NotLoaded)?;
+    let count = nvml.init().and_then(|()| nvml.count()).map_err(Failure::Refused)?;
+    Ok((nvml, count.min(MAX_GPUS)))
 }
 
 struct Questions<'a> {
