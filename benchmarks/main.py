@@ -41,7 +41,7 @@ def expect_devices(command: Command, count: int) -> None:
 
 def topo_beside_lstopo(folder: Path) -> Iterator[Result]:
     ours = [XPUSCOPE, "topo", "--json"]
-    cases = [("8 MI210", "kfd-8x-mi210-two-hives", 8, 41, 8), ("63 partitions", "kfd-8x-mi300x-cpx", 63, 9, 30)]
+    cases = [("8 MI210", "kfd-8x-mi210-two-hives", 8, 41, 8), ("63 partitions", "kfd-8x-mi300x-cpx", 63, 5, 30)]
     for label, capture, devices, rounds, target in cases:
         inside = mounted(root_around_kfd(capture, folder), "sys")
         for command in (ours, LSTOPO_WITH_RSMI):
@@ -58,13 +58,13 @@ def growth_of_list(folder: Path) -> Iterator[Result]:
         root = make_root(folder / f"synthetic-{count}", "--synth", str(count))
         commands.append([XPUSCOPE, "list", "--json", "--machine", str(root)])
         expect_devices(commands[-1], count)
-    few, many = medians_ms(commands, 101)
+    few, many = medians_ms(commands, 41)
     yield Result("list, 80 GPUs / 8 GPUs", f"{many:.1f} ms / {few:.1f} ms", many / few, "x", at_most=12)
 
 
 def python_start(_: Path) -> Iterator[Result]:
     programs = ["pass", "import xpuscope; xpuscope.discover().devices"]
-    bare, ours = medians_ms([[sys.executable, "-c", program] for program in programs], 101)
+    bare, ours = medians_ms([[sys.executable, "-c", program] for program in programs], 41)
     yield Result(
         "Python start, added by import and discover", f"{ours:.1f} ms - {bare:.1f} ms", ours - bare, "ms", at_most=10
     )

@@ -9,11 +9,15 @@ import time
 
 Command = list[str]
 
+RUNS_PER_TURN = 3
+# Converting os.environ would be timed with each command.
+ENVIRONMENT = dict(os.environb)
+
 
 def seconds(command: Command) -> float:
     discard = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     start = time.perf_counter()
-    _, status = os.waitpid(os.posix_spawnp(command[0], command, os.environ, file_actions=discard), 0)
+    _, status = os.waitpid(os.posix_spawnp(command[0], command, ENVIRONMENT, file_actions=discard), 0)
     elapsed = time.perf_counter() - start
     if status != 0:
         raise SystemExit(f"{command} failed with wait status {status}")
@@ -22,10 +26,12 @@ def seconds(command: Command) -> float:
 
 def medians_ms(commands: list[Command], rounds: int) -> list[float]:
     """The commands take turns, so that a change in the machine's load falls on all of them."""
-    for command in commands:
-        seconds(command)
-    samples = [[seconds(command) for command in commands] for _ in range(rounds)]
-    return [1000 * statistics.median(column) for column in zip(*samples, strict=True)]
+    samples: list[list[float]] = [[] for _ in commands]
+    for _ in range(rounds):
+        for command, own in zip(commands, samples, strict=True):
+            seconds(command)  # warms the caches that the previous command displaced
+            own.extend(seconds(command) for _ in range(RUNS_PER_TURN))
+    return [1000 * statistics.median(own) for own in samples]
 
 
 def medians_ms_under(prefix: Command, commands: list[Command], rounds: int) -> list[float]:

@@ -1,5 +1,7 @@
 """AMD devices on synthetic machines."""
 
+import itertools
+import random
 import shutil
 
 from support.command import devices, links, pluck, run, topo
@@ -149,3 +151,14 @@ def test_a_gpu_that_kfd_leaves_out_is_unusable(root):
     root.add_amd("03:00.0")
     root.add_pci("04:00.0", "1002:67df", 0x030000, "amdgpu")
     assert "no compute node" in devices(root)[1]["reason"]
+
+
+def test_every_link_of_a_partitioned_machine_is_found_from_one_end(root):
+    first, second, third = (root.add_amd(f"{bus}5:00.0", partitions=8, **MI300X) for bus in range(3))
+    pairs = [pair for pair in itertools.combinations([*first, *second, *third], 2) if pair != (first[0], third[3])]
+    for pair in random.Random(3).sample(pairs, len(pairs)):
+        root.add_xgmi(pair, weight=41)
+    root.write(f"{KFD}/{first[1]}/io_links/5/properties", "junk")
+    found = links(topo(root), "kind", "bandwidth_mb_s")
+    assert {pair for pair, (_, bandwidth) in found.items() if bandwidth != 50000} == {(0, 19)}
+    assert found[0, 19][0] == "node"

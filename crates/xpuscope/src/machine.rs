@@ -49,11 +49,6 @@ impl Machine {
         self.host.source()
     }
 
-    /// Whether vendor libraries such as NVML are looked for, or only files are read.
-    pub fn asks_vendor_libraries(&self) -> bool {
-        self.host.opens_nvml()
-    }
-
     /// Its name, if the source has one.
     pub fn hostname(&self) -> Option<&str> {
         self.inventory(Detail::Devices).survey.hostname.as_deref()

@@ -65,9 +65,7 @@ pub fn headline(machine: &Machine) -> Vec<String> {
 pub fn nothing_found(machine: &Machine, screen: usize) -> Vec<String> {
     let looked = match machine.source().kind {
         SourceKind::Hwloc => "Looked for AMD and NVIDIA GPUs among the file's PCI and OS devices.",
-        _ if machine.asks_vendor_libraries() => {
-            "Looked for AMD and NVIDIA GPUs in /sys/bus/pci, /sys/class/kfd, /proc/driver/nvidia, /dev and NVML (libnvidia-ml.so.1)."
-        }
+
         _ => "Looked for AMD and NVIDIA GPUs in /sys/bus/pci, /sys/class/kfd, /proc/driver/nvidia and /dev.",
     };
     vec![wrapped(looked, screen), "To see an example, run: xpuscope --machine demo".to_owned()]

@@ -25,30 +25,24 @@ pub fn print_text(lines: &[String], problems: &[&Problem]) -> io::Result<()> {
 }
 
 pub fn print_json(document: &impl Serialize) -> io::Result<()> {
-    let mut out = EscapeUnsafe(BufWriter::with_capacity(64 << 10, io::stdout().lock()));
+    let mut out = BufWriter::with_capacity(16 << 10, EscapeUnsafe(io::stdout().lock()));
     serde_json::to_writer_pretty(&mut out, document)?;
     out.write_all(b"\n")?;
     out.flush()
 }
 
 /// JSON need escape only the first 32 characters, and a terminal acts on some later ones too.
-/// `serde_json` writes whole characters, and any such ones are inside a string.
+/// Any such character is inside a string, and neither `serde_json` nor `BufWriter` splits one.
 struct EscapeUnsafe<W>(W);
 
 impl<W: Write> Write for EscapeUnsafe<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_all(bytes).map(|()| bytes.len())
-    }
-
-    #[inline]
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if bytes.iter().all(|&byte| byte < 0x7f) {
-            return self.0.write_all(bytes);
+        if bytes.is_ascii() && !bytes.contains(&0x7f) {
+            return self.0.write(bytes);
         }
-        for c in String::from_utf8_lossy(bytes).chars() {
-            if is_unsafe(c) { write!(self.0, "\\u{:04x}", u32::from(c)) } else { write!(self.0, "{c}") }?;
-        }
-        Ok(())
+        let escape = |c| if c != '\n' && is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+        self.0.write_all(String::from_utf8_lossy(bytes).chars().map(escape).collect::<String>().as_bytes())?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

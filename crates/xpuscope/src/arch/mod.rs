@@ -31,6 +31,11 @@ pub(crate) fn model(vendor: u16, device: u16, revision: Option<u8>) -> Option<Mo
         .map(model_of)
 }
 
+/// Whether several products share this id, so that the revision is worth reading.
+pub(crate) fn needs_revision(vendor: u16, device: u16) -> bool {
+    vendor == AMD && rows::<5>(AMD_MODELS, &format!("{device:04x}")).nth(1).is_some()
+}
+
 /// Looks up the name that NVIDIA's driver gives, for a source that has no PCI id.
 pub(crate) fn nvidia_model_named(wanted: &str) -> Option<Model> {
     rows::<5>(NVIDIA_MODELS, "").find(|[.., name]| *name == wanted).map(model_of)
@@ -59,7 +64,9 @@ pub(crate) fn is_integrated(arch: &str) -> Option<bool> {
 }
 
 fn rows<const COLUMNS: usize>(table: &'static str, prefix: &str) -> impl Iterator<Item = [&'static str; COLUMNS]> {
-    let lines = table.lines().filter(move |line| line.starts_with(prefix) && !line.starts_with('#'));
+    // The rows are sorted, and follow a comment.
+    let first = table.find(&format!("\n{prefix}")).and_then(|newline| table.get(newline + 1..)).unwrap_or_default();
+    let lines = first.lines().filter(|line| !line.starts_with('#')).take_while(move |line| line.starts_with(prefix));
     lines.filter_map(|line| line.split('\t').collect::<Vec<_>>().try_into().ok())
 }
 

@@ -41,9 +41,7 @@ impl Kernel {
 
         let mut pci = PciTree::default();
         self.add_devices(probe, found, nvml_gpus, &mut pci);
-        let mut topology = self.processors(probe);
-        topology.pci_function_count = self.bus.classes.as_ref().map(|classes| classes.len());
-        topology.nics = self.add_nics(probe, &mut pci);
+        let nics = self.add_nics(probe, &mut pci);
 
         let other_bridges = self.functions(probe, |class| class == pci::NVSWITCH_CLASS, "bridges");
         let remote_kind =
@@ -58,7 +56,8 @@ impl Kernel {
         let mut fabric = Fabric::default();
         nvidia::add_links(nvml_gpus, found, remote_kind, &mut fabric);
         amd::add_links(probe, &self.kfd, found, &mut fabric);
-        Wiring { topology, pci, fabric }
+        let pci_function_count = self.bus.classes.as_ref().map(|classes| classes.len());
+        Wiring { topology: Topology { nics, pci_function_count, ..self.processors(probe) }, pci, fabric }
     }
 
     fn processors(&self, probe: &Probe) -> Topology {
@@ -104,8 +103,7 @@ impl Kernel {
             let pci_address = function.address;
             let (interfaces, rdma_names) = (interfaces.of(pci_address), rdma_names.of(pci_address));
             // A host may offer hundreds of virtual functions. Only those in use here have names.
-            let is_virtual = || probe.root().link(&format!("{}/{pci_address}/physfn", pci::DEVICES)).is_some();
-            if !(interfaces.is_empty() && rdma_names.is_empty() && is_virtual()) {
+            if !(function.is_virtual && interfaces.is_empty() && rdma_names.is_empty()) {
                 let numa_node = self.add_to_tree(probe, function, PciRole::Nic, pci);
                 nics.push(Nic { id: format!("nic:{}", nics.len()), pci_address, interfaces, rdma_names, numa_node });
             }

@@ -40,6 +40,10 @@ pub(super) fn default_source() -> Option<PathBuf> {
     std::env::var_os("XPUSCOPE_MACHINE").filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+pub(super) fn steers_the_loader() -> bool {
+    ["LD_LIBRARY_PATH", "LD_PRELOAD"].into_iter().any(|name| variable(name).is_some())
+}
+
 pub(super) fn default_library_timeout() -> Result<Duration, Error> {
     let Some(text) = variable("XPUSCOPE_LIBRARY_TIMEOUT").filter(|text| !text.is_empty()) else {
         return Ok(DEFAULT_LIBRARY_TIMEOUT);

@@ -155,6 +155,11 @@ impl Host {
         !self.options.kernel_only && (self.is_live() || self.options.nvml.is_some())
     }
 
+    /// Whether the user has steered the choice of libraries, perhaps to one for remote or virtual GPUs.
+    pub fn has_chosen_libraries(&self) -> bool {
+        self.options.nvml.is_some() || (self.is_live() && environment::steers_the_loader())
+    }
+
     /// What NVML says, or `None` where it is not to be asked.
     pub fn nvml(&self, detail: nvml::Detail) -> Option<nvml::Answers> {
         if self.opens_nvml() {

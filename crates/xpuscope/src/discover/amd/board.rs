@@ -1,5 +1,6 @@
 //! The files that amdgpu adds to a GPU's PCI folder. They describe the whole GPU, and none wakes it.
 
+use super::kfd::Node;
 use crate::discover::formats::{BYTES, Format, NUMBER, TEXT, decimal, hex};
 use crate::discover::pci;
 use crate::discover::probe::{Fact, Probe};
@@ -40,7 +41,7 @@ pub(super) struct Board {
     pub vram_used: Option<u64>,
     pub visible_vram: Option<u64>,
     pub gtt: Option<u64>,
-    pub gtt_used: Option<u64>,
+
     pub compute_mode: Option<String>,
     pub memory_mode: Option<String>,
     /// Of the GPU itself, which is its first partition's.
@@ -48,7 +49,8 @@ pub(super) struct Board {
 }
 
 impl Board {
-    pub fn read(probe: &Probe, address: PciAddress) -> Self {
+    /// What the GPU's own KFD `node` has said already is not read again.
+    pub fn read(probe: &Probe, address: PciAddress, node: Option<&Node>) -> Self {
         let Some(folder) = probe.open(&format!("{}/{address}", pci::DEVICES)) else { return Self::default() };
         let bytes = |name| folder.read(name, &BYTES).known();
         let total = |name| bytes(name).filter(|&size| size > 0);
@@ -61,17 +63,26 @@ impl Board {
         Self {
             product_name: folder.read("product_name", &TEXT).known().flatten(),
             serial: folder.read("serial_number", &TEXT).known().flatten(),
-            unique_id: folder.read("unique_id", &UNIQUE_ID).known().flatten(),
-            hive_id: folder.read("xgmi_hive_info/xgmi_hive_id", &NUMBER).known(),
+            unique_id: node.and_then(|node| node.unique_id).or_else(|| folder.read("unique_id", &UNIQUE_ID).known()?),
+            hive_id: node
+                .and_then(|node| node.hive_id)
+                .or_else(|| folder.read("xgmi_hive_info/xgmi_hive_id", &NUMBER).known()),
             vram: vram.known().filter(|&size| size > 0),
             vram_damaged: vram == Fact::Damaged,
             vram_used,
             visible_vram: total("mem_info_vis_vram_total"),
             gtt,
-            gtt_used: bytes("mem_info_gtt_used"),
+
             compute_mode: folder.read("current_compute_partition", &COMPUTE_MODE).known().flatten(),
             memory_mode: folder.read("current_memory_partition", &MEMORY_MODE).known().flatten(),
-            render_minor: folder.numbered("drm", "renderD").known().and_then(|minors| minors.first().copied()),
+            render_minor: node
+                .and_then(|node| node.render_minor)
+                .or_else(|| folder.numbered("drm", "renderD").known()?.first().copied()),
         }
     }
+}
+
+/// The system memory that the GPU has mapped, which matters only where that is its memory.
+pub(super) fn gtt_used(probe: &Probe, address: PciAddress) -> Option<u64> {
+    probe.root().read(&format!("{}/{address}/mem_info_gtt_used", pci::DEVICES), &BYTES).known()
 }

@@ -76,10 +76,7 @@ impl Kfd {
         let joins_a_cpu = |link: IoLink| matches!(link.kind, LINK_PCIE | LINK_XGMI) && self.cpus.contains(&link.to);
         let is_gpu = match gpu_id(folder, number) {
             Some(id) => id != 0,
-            None => {
-                number > last_cpu
-                    && (!self.gpus.is_empty() || links(folder, number).into_iter().flatten().any(joins_a_cpu))
-            }
+            None => number > last_cpu && (!self.gpus.is_empty() || links(folder, number).flatten().any(joins_a_cpu)),
         };
         if is_gpu { Kind::Gpu } else { Kind::Cpu }
     }
@@ -90,9 +87,7 @@ impl Kfd {
         // The kernel lists this link first. Trying that one keeps `list` linear in the GPU count.
         let first =
             || read_link(folder, &format!("{gpu}/io_links/0/properties"), false).and_then(|link| position(link.to));
-        position(gpu)
-            .or_else(first)
-            .or_else(|| links(folder, gpu).into_iter().flatten().find_map(|link| position(link.to)))
+        position(gpu).or_else(first).or_else(|| links(folder, gpu).flatten().find_map(|link| position(link.to)))
     }
 }
 
@@ -169,14 +164,17 @@ pub(super) fn memory_bytes(folder: &Folder, node: u32) -> Option<u64> {
     (total > 0).then_some(total)
 }
 
-/// The node's direct links, with `None` in place of whatever could not be read.
-pub(super) fn links(folder: &Folder, node: u32) -> Vec<Option<IoLink>> {
+/// The node's direct links, each read when it is asked for. `None` is one that could not be read.
+pub(super) fn links<'a>(
+    folder: &'a Folder,
+    node: u32,
+) -> impl DoubleEndedIterator<Item = Option<IoLink>> + ExactSizeIterator + use<'a> {
     let name = format!("{node}/io_links");
-    let (Some(numbers), Some(links)) = (folder.required(&name, folder.numbered(&name, "")).known(), folder.open(&name))
-    else {
-        return vec![None];
-    };
-    numbers.iter().map(|number| read_link(&links, &format!("{number}/properties"), true)).collect()
+    let numbers = folder.required(&name, folder.numbered(&name, "")).known();
+
+    // Without its folder, a node has one unreadable link that stands for all.
+    let numbers = numbers.map_or(vec![None], |numbers| numbers.into_iter().map(Some).collect());
+    numbers.into_iter().map(move |number| read_link(folder, &format!("{name}/{}/properties", number?), true))
 }
 
 fn read_link(folder: &Folder, name: &str, required: bool) -> Option<IoLink> {

@@ -38,8 +38,9 @@ pub(super) fn discover(scene: &Scene) -> (Vec<Found>, Kfd) {
     if functions.is_empty() && kfd.gpus.is_empty() {
         return (Vec::new(), kfd);
     }
-    let boards: BTreeMap<_, _> =
-        functions.iter().map(|function| (function.address, Board::read(scene.probe, function.address))).collect();
+    let first_node = |address| kfd.gpus.iter().find(|node| node.location == Some(address) && node.partition_bits == 0);
+    let board = |address| (address, Board::read(scene.probe, address, first_node(address)));
+    let boards: BTreeMap<_, _> = functions.iter().map(|function| board(function.address)).collect();
     let driven = functions.iter().filter(|function| function.may_have_driver(DRIVER));
     let minors: BTreeMap<_, _> =
         driven.filter_map(|function| Some((function.address, boards.get(&function.address)?.render_minor))).collect();
@@ -48,7 +49,8 @@ pub(super) fn discover(scene: &Scene) -> (Vec<Found>, Kfd) {
     let mut parts = BTreeMap::<PciAddress, usize>::new();
     seats.iter().flatten().for_each(|seat| *parts.entry(seat.address).or_default() += 1);
     let driver_version = scene.probe.root().read("sys/module/amdgpu/version", &TEXT).known().flatten();
-    let amd = Amd { scene, folder, kfd: &kfd, boards, parts, driver_version };
+    let at_kfd_node = scene.probe.node_obstacle("/dev/kfd");
+    let amd = Amd { scene, folder, kfd: &kfd, boards, parts, driver_version, at_kfd_node };
 
     // An unplaced node is one of the GPUs that no node has claimed, if there are any. Those are
     // listed in its stead, since PCI says more about them.
@@ -80,6 +82,8 @@ struct Amd<'a> {
     /// How many nodes each GPU has.
     parts: BTreeMap<PciAddress, usize>,
     driver_version: Option<String>,
+    /// What stands in the way of `/dev/kfd`, which every device needs.
+    at_kfd_node: Option<Obstacle>,
 }
 
 impl Amd<'_> {
@@ -122,7 +126,7 @@ impl Amd<'_> {
                 probe.host.node_access("/dev/kfd").map(|_| Obstacle::Uncertain("its render node is not known".into()))
             }
         };
-        probe.node_obstacle("/dev/kfd").into_iter().chain(render_node).collect()
+        self.at_kfd_node.iter().cloned().chain(render_node).collect()
     }
 
     fn device(&self, seat: Option<Seat>, node: Option<&Node>) -> Device {
@@ -196,7 +200,8 @@ impl Amd<'_> {
             // Programs get the larger of the carve-out and the shared pool, never their sum.
             let ram = numa::system_memory(self.scene.probe).unwrap_or(u64::MAX);
             let shared = kfd_memory().filter(|&size| Some(size) > board.vram).or(board.gtt).map(|size| size.min(ram));
-            if shared > board.vram { (shared, board.gtt_used) } else { (board.vram, board.vram_used) }
+            let shared_used = || board::gtt_used(self.scene.probe, device.pci_address?);
+            if shared > board.vram { (shared, shared_used()) } else { (board.vram, board.vram_used) }
         } else {
             (board.vram.or_else(kfd_memory), board.vram_used)
         };

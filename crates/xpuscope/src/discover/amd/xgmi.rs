@@ -1,22 +1,25 @@
 //! XGMI links, from KFD's `io_links`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::kfd::{self, IoLink, Kfd};
 use crate::discover::fabric::{Bundle, Fabric};
-use crate::discover::probe::Probe;
+use crate::discover::probe::{Folder, Probe};
 use crate::model::{Found, LinkKind, Vendor};
 
 /// The weights that the kernel gives one XGMI hop, and the way from a partition to its package's edge.
 const HOP_WEIGHT: u32 = 15;
 const IN_PACKAGE_WEIGHT: u32 = 13;
+/// More than any machine of whole GPUs has on one node.
+const FEW_LINKS: usize = 16;
 
 pub(in crate::discover) fn add_links(probe: &Probe, kfd: &Kfd, found: &[Found], fabric: &mut Fabric) {
     let Some(folder) = probe.open(kfd::NODES) else { return };
     let key = |node| (Vendor::Amd, node);
     let mut complete = HashSet::new();
+    let mut named_by = HashMap::<u32, HashSet<u32>>::new();
     for node in kfd.gpus.iter().filter(|node| !node.denied) {
-        let links = kfd::links(&folder, node.number);
+        let links = unknown_links(&folder, node.number, named_by.remove(&node.number).unwrap_or_default());
         if links.iter().all(Option::is_some) {
             complete.insert(node.number);
             fabric.mark_examined(key(node.number));
@@ -26,6 +29,7 @@ pub(in crate::discover) fn add_links(probe: &Probe, kfd: &Kfd, found: &[Found], 
                 fabric.join_cpu(key(node.number), bundle(link));
             } else {
                 fabric.join(key(node.number), key(link.to), bundle(link));
+                named_by.entry(link.to).or_default().insert(node.number);
             }
         }
     }
@@ -43,6 +47,29 @@ pub(in crate::discover) fn add_links(probe: &Probe, kfd: &Kfd, found: &[Found], 
             );
         }
     }
+}
+
+/// Reads a node's links, less those to `known` peers that have stated theirs to it.
+///
+/// A partitioned machine has thousands of link files, two for each link. The kernel lists the CPU
+/// first and then the peers in order, so after the first link, reading goes backwards until as
+/// many are left as are known. Few links are all read, so that the two ends check each other.
+fn unknown_links(folder: &Folder, node: u32, mut known: HashSet<u32>) -> Vec<Option<IoLink>> {
+    let mut unread = kfd::links(folder, node);
+    if unread.len() <= FEW_LINKS {
+        return unread.collect();
+    }
+    let mut links = Vec::new();
+    while let Some(link) = if links.is_empty() { unread.next() } else { unread.next_back() } {
+        links.push(link);
+        if let Some(link) = link {
+            known.remove(&link.to);
+        }
+        if unread.len() == known.len() {
+            break;
+        }
+    }
+    links
 }
 
 fn bundle(link: IoLink) -> Bundle {

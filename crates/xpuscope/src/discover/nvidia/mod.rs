@@ -17,17 +17,23 @@ use crate::host::nvml::{Answers, Detail, Failure, Mig, Status};
 use crate::model::{Device, Found, IdSet, NvidiaDetails, Obstacle, Partition, PartitionKind, Vendor};
 
 const DRIVER: &str = "nvidia";
+/// Signs of a GPU that PCI does not show: in a sandbox, in WSL2, and on a Jetson.
+const OFF_BUS_NODES: [&str; 3] = ["dev/nvidiactl", "dev/dxg", "dev/nvmap"];
 
 /// The devices by PCI address and then instance, and the answers of NVML that went into them.
 pub(super) fn discover(scene: &Scene, detail: Detail) -> (Vec<Found>, Option<Answers>) {
     let probe = scene.probe;
     let mut cards = cards::from_kernel(scene);
     let expected = cards.iter().any(Card::may_have_driver);
-    let nvml = ask_nvml(probe, scene.bus, detail, expected);
+    let has_bus = scene.bus.classes.as_ref().is_some_and(|classes| !classes.is_empty());
+    // Clusters install NVML on nodes without NVIDIA GPUs too, where starting it tries to load the driver.
+    let has_node = || OFF_BUS_NODES.iter().any(|node| probe.root().exists(node));
+    let worth_asking = expected || !has_bus || probe.host.has_chosen_libraries() || has_node();
+    let nvml = worth_asking.then(|| ask_nvml(probe, scene.bus, detail, expected)).flatten();
     if let Some(answers) = &nvml {
         cards::add_nvml(probe, &mut cards, &answers.gpus);
     }
-    if cards.is_empty() && scene.bus.classes.as_ref().is_none_or(|classes| classes.is_empty()) {
+    if cards.is_empty() && !has_bus {
         cards = cards::from_device_nodes(probe);
     }
     if cards.is_empty() {

@@ -33,6 +33,8 @@ pub(super) struct Function {
     pub place: Option<Place>,
     pub locality: Locality,
     pub suspended: Option<bool>,
+    /// An SR-IOV function whose physical function is on this bus too.
+    pub is_virtual: bool,
     /// Its `pci.ids` name, where the source carries one.
     pub label: Option<String>,
 }
@@ -84,6 +86,7 @@ impl Function {
             place: None,
             locality: Locality::default(),
             suspended: None,
+            is_virtual: false,
             label: None,
         }
     }

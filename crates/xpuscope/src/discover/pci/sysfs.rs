@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Bus, Driver, Function, LinkState, Place, is_accelerator_class};
+use crate::arch;
 use crate::discover::formats::{self, hex};
 use crate::discover::numa::Locality;
 use crate::discover::probe::{Fact, Folder, Probe};
@@ -18,14 +19,11 @@ pub(in crate::discover) fn scan(probe: &Probe) -> Bus {
     let addresses = addresses.iter().filter_map(|name| PciAddress::parse(name));
     let classes: Vec<_> = addresses.map(|address| (address, class(&devices, address))).collect();
 
+    let candidates = classes.iter().filter(|(_, class)| class.is_none_or(is_accelerator_class));
+    let candidates = probe.capped(candidates.collect(), "possible accelerators on the PCI bus");
+    let candidates = candidates.into_iter().map(|&(address, class)| (address, describe(&devices, address, class)));
     // The virtual functions that a host offers to its guests are not the host's devices.
-    let is_candidate = |(address, class): &&(PciAddress, Option<u16>)| {
-        class.is_none_or(is_accelerator_class) && devices.link(&format!("{address}/physfn")).is_none()
-    };
-    let candidates =
-        probe.capped(classes.iter().filter(is_candidate).collect(), "possible accelerators on the PCI bus");
-    let mut candidates: BTreeMap<_, _> =
-        candidates.into_iter().map(|&(address, class)| (address, describe(&devices, address, class))).collect();
+    let mut candidates: BTreeMap<_, _> = candidates.filter(|(_, function)| !function.is_virtual).collect();
 
     // A missing link means no driver only in a source that records drivers at all.
     let has_driver = |(address, _): &(PciAddress, _)| devices.link(&format!("{address}/driver")).is_some();
@@ -66,7 +64,9 @@ pub(in crate::discover) fn describe(devices: &Folder, address: PciAddress, class
 
     function.vendor = vendor.known().or(uevent_ids.map(|ids| ids.0));
     function.device = device.known().or(uevent_ids.map(|ids| ids.1));
-    function.revision = folder.read("revision", &formats::PCI_REVISION).known();
+    if function.vendor.zip(function.device).is_some_and(|(vendor, device)| arch::needs_revision(vendor, device)) {
+        function.revision = folder.read("revision", &formats::PCI_REVISION).known();
+    }
     function.driver = match (driver, uevent) {
         (Some(name), _) | (None, Some(Uevent { driver: Some(name), .. })) => Driver::Bound(name),
         (None, Some(_)) => Driver::Unbound,
@@ -77,6 +77,7 @@ pub(in crate::discover) fn describe(devices: &Folder, address: PciAddress, class
         cpus: folder.read_first(&[("local_cpulist", &formats::ID_LIST), ("local_cpus", &formats::ID_MASK)]),
     };
     function.suspended = is_suspended(&folder);
+    function.is_virtual = folder.link("physfn").is_some();
     function
 }
 
