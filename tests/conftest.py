@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from support import nvml
 from support.synthetic import Root
 

@@ -4,10 +4,10 @@ import os
 import random
 
 import pytest
-from support.command import answer, messages, pluck, run, topo
-from support.synthetic import GIB, KFD, PCI
 
 import xpuscope
+from support.command import answer, messages, pluck, run, topo
+from support.synthetic import GIB, KFD, PCI
 
 VRAM = f"{PCI}/0000:43:00.0/mem_info_vram_total"
 

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from support.command import devices, links, pluck, run, topo
 from support.synthetic import CPUS, GIB, NODES, PCI
 

@@ -4,9 +4,9 @@ import gzip
 import random
 
 import pytest
-from support.command import REPOSITORY, messages, pluck, topo
 
 import xpuscope
+from support.command import REPOSITORY, messages, pluck, topo
 
 XML = (REPOSITORY / "tests/data/synthetic-hwloc.xml").read_text()
 

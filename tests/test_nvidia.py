@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+
 from support.command import answer, devices, links, messages, pluck, run, topo
 from support.nvml import GPU, IBM_NPU, SWITCH
 from support.synthetic import GIB, PCI, gpu_uuid
@@ -214,8 +215,10 @@ def test_a_library_that_fails_to_start_costs_only_its_facts(server, stand_in, fa
 def test_a_library_that_fails_on_one_gpu_answers_for_the_others(server, stand_in, call, fault):
     stand_in.set(1, **{call: fault})
     machine = topo(server, *stand_in.flags, env=SHORT_PATIENCE)
-    assert pluck(machine["devices"], "memory_bytes", "status") == [(80 * GIB, "usable"), (None, "usable")] + [
-        (80 * GIB, "usable")
+    assert pluck(machine["devices"], "memory_bytes", "status") == [
+        (80 * GIB, "usable"),
+        (None, "usable"),
+        (80 * GIB, "usable"),
     ]
     assert links(machine, "fabric_known") == {(0, 1): False, (0, 2): True, (1, 2): False}
     assert "on its GPU 1" in messages(machine)

@@ -11,6 +11,7 @@ import unicodedata
 
 import jsonschema
 import pytest
+
 from support.command import REPOSITORY, XPUSCOPE, answer, run
 from support.synthetic import GIB, PCI
 

@@ -11,9 +11,9 @@ import time
 from importlib import metadata
 
 import pytest
-from support.command import REPOSITORY, XPUSCOPE, run, topo
 
 import xpuscope
+from support.command import REPOSITORY, XPUSCOPE, run, topo
 
 
 def python(code, *options, **keywords):
@@ -117,7 +117,7 @@ def test_the_record_classes_are_fresh_and_exported():
 
 
 def test_the_examples_in_the_docs_run():
-    pages = [REPOSITORY / "README.md", REPOSITORY / "docs/python.md"]
+    pages = [REPOSITORY / "README.md", REPOSITORY / "docs/libraries.md"]
     blocks = [block for page in pages for block in re.findall(r"```pycon\n(.*?)```", page.read_text(), re.S)]
     examples = doctest.DocTestParser().get_doctest("\n".join([*blocks, xpuscope.__doc__]), {}, "docs", None, 0)
     result = doctest.DocTestRunner().run(examples)

@@ -6,6 +6,7 @@ import os
 import tarfile
 
 import pytest
+
 from support.command import devices, messages, pluck, run, topo
 from support.synthetic import PCI
 
@@ -71,6 +72,7 @@ def test_the_variable_names_the_machine_and_the_flag_wins():
     env = {"XPUSCOPE_MACHINE": "demo:h100"}
     assert topo(None, env=env)["source"] == {"kind": "example", "name": "demo:h100"}
     assert devices("demo", env=env)[0]["vendor"] == "amd"
+    assert "XPUSCOPE_MACHINE" in run(env={"XPUSCOPE_MACHINE": "/no/such"}, code=2).stderr
     assert topo(None, "--kernel-only", env={"XPUSCOPE_MACHINE": ""})["source"] == {"kind": "live", "name": None}
 
 

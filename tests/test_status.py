@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from support.command import devices, pluck
 from support.synthetic import gpu_uuid
 
@@ -21,6 +22,8 @@ def test_an_absent_node_hides_a_device_but_a_source_without_dev_does_not(root):
     (root / "dev/dri/renderD130").unlink()
     assert pluck(devices(root), "id", "status", "ordinal")[1:] == [("amd:0", "hidden", None), ("amd:1", "usable", 0)]
     shutil.rmtree(root / "dev")
+    assert pluck(devices(root), "status") == ["usable"] * 3
+    root.write("dev/cpuset/cpus", "0-7")
     assert pluck(devices(root), "status") == ["usable"] * 3
 
 

@@ -4,6 +4,7 @@ import itertools
 import xml.etree.ElementTree as ET
 
 import pytest
+
 from support.command import devices, links, pluck, topo
 from support.peers import MACHINES, expected, unpack
 

@@ -5,6 +5,7 @@ import subprocess
 import xml.etree.ElementTree as ET
 
 import pytest
+
 from support.command import REPOSITORY, links, pluck, topo
 from support.peers import DEBIAN_LSTOPO, LSTOPO_WITH_RSMI, mounted, root_around_kfd, unpack
 

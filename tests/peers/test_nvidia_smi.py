@@ -4,6 +4,7 @@ import re
 import xml.etree.ElementTree as ET
 
 import pytest
+
 from support.command import REPOSITORY, devices, pluck
 from support.peers import MACHINES, expected
 

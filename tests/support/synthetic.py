@@ -108,7 +108,8 @@ class Root(os.PathLike):
         self.write("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.54.14  Thu")
         self.write(
             f"proc/driver/nvidia/gpus/{address(chain.split('/')[-1])}/information",
-            f"Model: \t\t {model}\nGPU UUID: \t {uuid or gpu_uuid(minor)}\nDevice Minor: \t {minor}\nGPU Excluded:\t No",
+            f"Model: \t\t {model}\nGPU UUID: \t {uuid or gpu_uuid(minor)}\n"
+            f"Device Minor: \t {minor}\nGPU Excluded:\t No",
         )
         self.write_all("dev", nvidiactl="", **{f"nvidia{minor}": ""})
 

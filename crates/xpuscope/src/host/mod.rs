@@ -71,7 +71,8 @@ impl Host {
         };
         let path = options.source.clone().or_else(environment::default_source);
         let name = path.as_ref().map(|path| path.display().to_string());
-        let fail = |reason: String| Error::source(name.as_deref().unwrap_or("this machine"), reason);
+        let named_by = if options.source.is_none() && path.is_some() { " (XPUSCOPE_MACHINE names it)" } else { "" };
+        let fail = |reason: String| Error::source(name.as_deref().unwrap_or("this machine"), reason + named_by);
 
         let (mut xml, mut stored_nvml) = (None, None);
         let (kind, files) = match path.as_deref() {
@@ -139,7 +140,9 @@ impl Host {
             return Some(rustix::fs::access(path, Access::READ_OK | Access::WRITE_OK));
         }
         let root = self.root();
-        root.exists("dev").ok().map(|()| root.exists(path.trim_start_matches('/')))
+        // hwloc-gather-topology saves a cpuset file system that is mounted there, and nothing else.
+        let names = root.list("dev").ok()?;
+        (names != ["cpuset"]).then(|| root.exists(path.trim_start_matches('/')))
     }
 
     /// The first of these files that the examined machine has, or failing that, this computer.

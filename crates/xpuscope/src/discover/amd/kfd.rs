@@ -4,7 +4,8 @@ use crate::discover::formats::NUMBER;
 use crate::discover::probe::{Fact, Folder, Probe};
 use crate::model::PciAddress;
 
-pub(super) const NODES: &str = "sys/class/kfd/kfd/topology/nodes";
+/// The first is a link to the second, which is all that some captures have.
+const NODES: [&str; 2] = ["sys/class/kfd/kfd/topology/nodes", "sys/devices/virtual/kfd/kfd/topology/nodes"];
 
 const LINK_PCIE: u32 = 2;
 pub(super) const LINK_XGMI: u32 = 11;
@@ -51,6 +52,10 @@ enum Kind {
     Gpu,
     /// Memory without CPUs, or another maker's GPU under a fork of the driver.
     Other,
+}
+
+pub(super) fn open_nodes<'a>(probe: &'a Probe) -> Option<Folder<'a>> {
+    NODES.iter().find_map(|path| probe.open(path))
 }
 
 impl Kfd {

@@ -24,7 +24,7 @@ const DRIVER: &str = "amdgpu";
 
 /// The devices in KFD order, then the GPUs that KFD does not have.
 pub(super) fn discover(scene: &Scene) -> (Vec<Found>, Kfd) {
-    let folder = scene.probe.open(kfd::NODES);
+    let folder = kfd::open_nodes(scene.probe);
     let kfd = folder.as_ref().map(|folder| Kfd::read(scene.probe, folder)).unwrap_or_default();
     let is_in_kfd = |function: &Function| {
         function.vendor.is_none() && kfd.gpus.iter().any(|node| node.location == Some(function.address))

@@ -14,7 +14,7 @@ const IN_PACKAGE_WEIGHT: u32 = 13;
 const FEW_LINKS: usize = 16;
 
 pub(in crate::discover) fn add_links(probe: &Probe, kfd: &Kfd, found: &[Found], fabric: &mut Fabric) {
-    let Some(folder) = probe.open(kfd::NODES) else { return };
+    let Some(folder) = kfd::open_nodes(probe) else { return };
     let key = |node| (Vendor::Amd, node);
     let mut complete = HashSet::new();
     let mut named_by = HashMap::<u32, HashSet<u32>>::new();
