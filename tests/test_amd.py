@@ -162,3 +162,31 @@ def test_every_link_of_a_partitioned_machine_is_found_from_one_end(root):
     found = links(topo(root), "kind", "bandwidth_mb_s")
     assert {pair for pair, (_, bandwidth) in found.items() if bandwidth != 50000} == {(0, 19)}
     assert found[0, 19][0] == "node"
+
+
+def test_an_mi300a_without_vram_files_has_its_kfd_memory(root):
+    root.add_amd("0001:02:00.0", device=0x74A0, gfx_target_version=90402, vram=100 * GIB)
+    for path in (root / f"{PCI}/0001:02:00.0").glob("mem_info_*vram*"):
+        path.unlink()
+    machine = topo(root)
+    assert (pluck(machine["devices"], "integrated", "memory_bytes"), machine["problems"]) == ([(True, 100 * GIB)], [])
+
+
+def test_unreadable_nodes_follow_each_gpus_partition_mode(root):
+    nodes = [*root.add_amd("05:00.0", partitions=8, **MI300X), *root.add_amd("27:00.0", **MI300X)]
+    for at, mode in [("05", "CPX"), ("27", "SPX")]:
+        root.write(f"{PCI}/0000:{at}:00.0/current_compute_partition", mode)
+    healthy = pluck(devices(root), "pci_address", "partition", "memory_bytes")
+    for node in nodes[1:]:
+        root.write(f"{KFD}/{node}/properties", "junk")
+    assert pluck(devices(root), "pci_address", "partition", "memory_bytes") == healthy
+
+
+def test_lanes_that_an_idle_radeon_has_parked_are_not_lost(root):
+    root.add_amd("00:01.1/01:00.0/02:00.0/03:00.0")
+    root.add_amd("00:01.2/04:00.0")
+    for end in ("00:01.1", "01:00.0"):
+        root.set_link(end, current=("2.5", 1))
+    assert links(topo(root), "bandwidth_mb_s") == {(0, 1): 31508}
+    root.set_link("01:00.0", current=("16.0", 1))
+    assert links(topo(root), "bandwidth_mb_s") == {(0, 1): 1969}

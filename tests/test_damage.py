@@ -6,7 +6,7 @@ import random
 import pytest
 
 import xpuscope
-from support.command import answer, messages, pluck, run, topo
+from support.command import answer, pluck, run, topo
 from support.synthetic import GIB, KFD, PCI
 
 VRAM = f"{PCI}/0000:43:00.0/mem_info_vram_total"
@@ -107,11 +107,3 @@ def test_properties_cut_at_every_length_give_no_wrong_fact(root):
     for length in range(len(data)):
         path.write_bytes(data[:length])
         assert wrong_facts(healthy, document(root)[0]) == [], data[:length]
-
-
-def test_more_devices_than_the_limit(bare_root):
-    for number in range(1100):
-        bare_root.write(f"proc/driver/nvidia/gpus/{number:04x}:00:00.0/information", "Model: X\nDevice Minor: 0")
-    machine = answer("list", bare_root)
-    assert len(machine["devices"]) == 1024
-    assert "limit of 1024" in messages(machine)

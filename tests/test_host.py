@@ -144,6 +144,7 @@ def test_consoles_virtual_displays_and_nvswitches_are_not_devices(root):
     for bus, ids in enumerate(consoles, 1):
         root.add_pci(f"{bus:02x}:00.0", ids, 0x030000)
     root.add_pci("20:00.0", "10de:22a3", 0x068000, "nvidia-nvswitch")
+    root.add_pci("00:03.5", "10de:0aa3", 0x0B4000)
     root.add_pci("21:00.1", "10de:22ba", 0x040300, "snd_hda_intel")
     machine = topo(root)
     assert machine["devices"] == []

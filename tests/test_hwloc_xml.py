@@ -95,3 +95,9 @@ def test_random_edits_give_an_answer_or_an_error(tmp_path):
         except xpuscope.SourceError:
             outcomes.add("error")
     assert outcomes == {"answer", "error"}
+
+
+def test_a_link_that_may_be_idle_gives_no_bandwidth(examine):
+    machine = examine(XML.replace("15.753846", "2.000000"))
+    assert pluck(machine["links"], "kind", "bandwidth_mb_s")[1:3] == [("sys", 31508), ("sys", None)]
+    assert machine["pci"][1]["current"]["bandwidth_mb_s"] == 2000

@@ -42,9 +42,10 @@ def test_a_uuid_of_question_marks_is_unknown_and_no_problem(root):
 
 def test_mig_instances_from_procfs(root):
     root.add_nvidia("11:00.0", minor=3)
-    for instance in ("gi2/ci0", "gi13/ci0"):
-        root.write(f"proc/driver/nvidia/capabilities/gpu3/mig/{instance}/access", "DeviceFileMinor: 1")
-    assert [(gpu["nvidia"]["gpu_instance"], gpu["uuid"]) for gpu in devices(root)] == [(2, None), (13, None)]
+    for minor, capability in enumerate(["gi2", "gi2/ci0", "gi13", "gi13/ci0"]):
+        root.write(f"proc/driver/nvidia/capabilities/gpu3/mig/{capability}/access", f"DeviceFileMinor: {minor}")
+    root.write_all("dev/nvidia-caps", **{"nvidia-cap0": "", "nvidia-cap1": ""})
+    assert [(gpu["nvidia"]["gpu_instance"], gpu["status"]) for gpu in devices(root)] == [(2, "usable"), (13, "hidden")]
 
 
 def test_device_nodes_alone_as_under_gvisor(bare_root):

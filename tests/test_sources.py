@@ -7,10 +7,8 @@ import tarfile
 
 import pytest
 
-from support.command import devices, messages, pluck, run, topo
+from support.command import MEMORY_CAP, devices, messages, pluck, run, topo
 from support.synthetic import PCI
-
-MEMORY_CAP = ["sh", "-c", 'ulimit -v 262144; exec "$@"', "sh"]
 
 
 def pack(root, path, compression="", top="."):

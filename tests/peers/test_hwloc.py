@@ -103,3 +103,14 @@ def test_an_archive_from_hwloc_gather_topology_describes_this_machine(tmp_path):
 def test_hwloc_accepts_our_synthetic_xml():
     shown = output_of([DEBIAN_LSTOPO, "-i", REPOSITORY / "tests/data/synthetic-hwloc.xml", "--disallowed", "-v"])
     assert all(name in shown for name in (b"rsmi1", b"XGMIBandwidth", b"NVLinkBandwidth"))
+
+
+def test_xml_written_inside_a_job_is_not_taken_for_the_whole_machine(tmp_path):
+    root = unpack("sysfs-opteron-cgroup2", tmp_path)
+    xml = output_of([DEBIAN_LSTOPO, "--of", "xml", "-"], HWLOC_FSROOT=str(root), HWLOC_COMPONENTS="linux,stop")
+    (tmp_path / "job.xml").write_bytes(xml)
+    whole, job = topo(root), topo(tmp_path / "job.xml")
+    assert (job["online_cpus"], job["allowed_cpus"]) == (None, whole["allowed_cpus"])
+    assert pluck(job["numa_nodes"], "id", "cpus") == pluck(whole["numa_nodes"], "id", "cpus")[:6]
+    assert job["sockets"][0] == whole["sockets"][0] | {"cores": None}
+    assert "--disallowed" in job["problems"][0]["message"]

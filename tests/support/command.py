@@ -8,6 +8,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 XPUSCOPE = Path(sys.executable).with_name("xpuscope")
+MEMORY_CAP = ["sh", "-c", 'ulimit -v 262144; exec "$@"', "sh"]
 
 
 def run(*arguments, env=None, wrapper=(), code=0, **options):

@@ -1,6 +1,6 @@
 //! Reads the kernel's files so that a damaged one costs its own fact and is reported once.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashSet;
 
 use super::formats::{Format, decimal};
@@ -46,13 +46,14 @@ impl<T> Fact<T> {
 pub(super) struct Probe<'host> {
     pub host: &'host Host,
     problems: RefCell<Vec<Problem>>,
+    bytes_read: Cell<usize>,
     /// Whether each of a few well-known files ends in a newline.
     line_endings: OnceCell<Vec<(String, bool)>>,
 }
 
 impl<'host> Probe<'host> {
     pub fn new(host: &'host Host) -> Self {
-        Self { host, problems: RefCell::default(), line_endings: OnceCell::new() }
+        Self { host, problems: RefCell::default(), bytes_read: Cell::new(0), line_endings: OnceCell::new() }
     }
 
     pub fn root(&self) -> Folder<'_> {
@@ -66,7 +67,8 @@ impl<'host> Probe<'host> {
     /// One damaged file is one problem, however many facts it costs.
     pub fn report(&self, message: String, path: Option<String>) {
         let mut problems = self.problems.borrow_mut();
-        if path.is_none() || problems.last().is_none_or(|last| last.path != path) {
+        if problems.len() < limits::PROBLEMS && (path.is_none() || problems.last().is_none_or(|last| last.path != path))
+        {
             problems.push(Problem { message, path });
         }
     }
@@ -89,8 +91,19 @@ impl<'host> Probe<'host> {
 
     pub fn into_problems(self) -> Vec<Problem> {
         let mut problems = self.problems.into_inner();
+        let limits_met = [
+            (problems.len() == limits::PROBLEMS)
+                .then(|| format!("problems past the limit of {} are left out", limits::PROBLEMS)),
+            (self.bytes_read.get() > limits::PASS_BYTES).then(|| {
+                format!(
+                    "reading stopped at the limit of {} MiB, so facts and devices may be missing",
+                    limits::PASS_BYTES >> 20
+                )
+            }),
+        ];
         let mut seen = HashSet::new();
         problems.retain(|problem| seen.insert(problem.message.clone()));
+        problems.splice(..0, limits_met.into_iter().flatten().map(|message| Problem { message, path: None }));
         problems
     }
 
@@ -131,7 +144,7 @@ pub(super) struct Folder<'a> {
     probe: &'a Probe<'a>,
 }
 
-impl Folder<'_> {
+impl<'a> Folder<'a> {
     pub fn open(&self, name: &str) -> Option<Self> {
         let dir = self.outcome(name, self.dir.open(name)).known()?;
         Some(Self { dir, probe: self.probe })
@@ -142,7 +155,7 @@ impl Folder<'_> {
     }
 
     pub fn list(&self, name: &str) -> Fact<Vec<String>> {
-        self.outcome(name, self.dir.list(name))
+        self.within_budget(name, Dir::list, |names| names.len() * limits::READ_OVERHEAD_BYTES)
     }
 
     /// The numbers N of the entries named `{prefix}N`, in numeric order.
@@ -196,7 +209,7 @@ impl Folder<'_> {
     }
 
     /// Reads a file of lines that each hold a key, `separator` and a value.
-    pub fn table<'a>(&'a self, name: &'a str, separator: u8) -> Fact<Table<'a>> {
+    pub fn table<'t>(&'t self, name: &'t str, separator: u8) -> Fact<Table<'t>> {
         self.lines(name).and_then(|text| Fact::Known(Table::new(text, separator, self, name)))
     }
 
@@ -224,7 +237,7 @@ impl Folder<'_> {
     }
 
     fn text(&self, name: &str) -> Fact<String> {
-        self.outcome(name, self.dir.read(name)).and_then(|mut bytes| {
+        self.within_budget(name, Dir::read, Vec::len).and_then(|mut bytes| {
             bytes.truncate(without_padding(&bytes).len());
             // Without an early exit the compiler checks many bytes at once.
             let is_control = |byte: u8| byte.is_ascii_control() && !matches!(byte, b'\n' | b'\r' | b'\t');
@@ -234,6 +247,23 @@ impl Folder<'_> {
                 None => self.damaged(name, "holds control characters or binary data"),
             }
         })
+    }
+
+    fn within_budget<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Dir<'a>, &str) -> Result<T, Errno>,
+        size: impl FnOnce(&T) -> usize,
+    ) -> Fact<T> {
+        let so_far = self.probe.bytes_read.get();
+        if so_far > limits::PASS_BYTES {
+            return Fact::Damaged;
+        }
+        let result = read(&self.dir, name);
+        let bytes =
+            result.as_ref().map_or_else(|&errno| if errno == Errno::FBIG { limits::FILE_BYTES } else { 0 }, size);
+        self.probe.bytes_read.set(so_far + bytes + limits::READ_OVERHEAD_BYTES);
+        self.outcome(name, result)
     }
 
     fn outcome<T>(&self, name: &str, result: Result<T, Errno>) -> Fact<T> {

@@ -6,6 +6,14 @@ pub(crate) const FILE_BYTES: usize = 4 << 20;
 pub(crate) const FOLDER_ENTRIES: usize = 65_536;
 /// Devices of a machine, and likewise its KFD nodes, NUMA nodes and network adapters.
 pub(crate) const DEVICES: usize = 1024;
+/// MIG instances of one GPU. No GPU has more than 7.
+pub(crate) const MIG_INSTANCES: usize = 32;
+/// What one pass over a machine may read. Links let a small source repeat a file without end.
+pub(crate) const PASS_BYTES: usize = 256 << 20;
+/// What a read or a folder entry counts for besides its content, which bounds their number too.
+pub(crate) const READ_OVERHEAD_BYTES: usize = 128;
+/// Problems kept from one pass.
+pub(crate) const PROBLEMS: usize = 1000;
 /// Links followed for one path, as in the kernel.
 pub(crate) const LINK_DEPTH: usize = 40;
 /// Folders in one path, and levels in an XML file.

@@ -1,20 +1,21 @@
 //! Sets of CPU or NUMA node numbers.
 
 use std::fmt;
-
-/// No kernel numbers a CPU or node this high, and the bound keeps a set small.
-const ID_LIMIT: u32 = 1 << 16;
+use std::sync::Arc;
 
 /// A set of CPU or NUMA node numbers. It displays as the kernel's lists do: `0-31,64-95`.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct IdSet {
     /// Inclusive, ascending, and with gaps between them.
-    ranges: Vec<(u32, u32)>,
+    ranges: Arc<[(u32, u32)]>,
 }
 
 serialize_as_text!(IdSet, r"^(\d+(-\d+)?(,\d+(-\d+)?)*)?$");
 
 impl IdSet {
+    /// Twice the most CPUs that Linux supports. The bound keeps a set that is read small.
+    pub(crate) const LIMIT: u32 = 1 << 14;
+
     /// The numbers, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
         self.ranges.iter().flat_map(|&(first, last)| first..=last)
@@ -38,7 +39,7 @@ impl IdSet {
 
     /// Reads `0-3,8`.
     pub(crate) fn from_list(text: &str) -> Option<Self> {
-        let number = |text: &str| text.parse().ok().filter(|&id| id < ID_LIMIT && !text.starts_with('+'));
+        let number = |text: &str| text.parse().ok().filter(|&id| id < Self::LIMIT && !text.starts_with('+'));
         let range = |part: &str| {
             let (first, last) = part.split_once('-').unwrap_or((part, part));
             Some((number(first)?, number(last)?)).filter(|(first, last)| first <= last)
@@ -55,7 +56,7 @@ impl IdSet {
         for (position, word) in (0..).zip(text.rsplit(',')) {
             let digits = word.strip_prefix("0x").unwrap_or(word);
             let bits = if word.is_empty() { 0 } else { u32::from_str_radix(digits, 16).ok()? };
-            if position >= ID_LIMIT / 32 {
+            if position >= Self::LIMIT / 32 {
                 return None;
             }
             ids.extend((0..32).filter(|bit| bits >> bit & 1 == 1).map(|bit| position * 32 + bit));
@@ -64,7 +65,7 @@ impl IdSet {
     }
 
     pub(crate) fn intersection(&self, other: &Self) -> Self {
-        self.iter().filter(|&id| other.contains(id)).collect()
+        if self.is_subset(other) { self.clone() } else { self.iter().filter(|&id| other.contains(id)).collect() }
     }
 
     pub(crate) fn is_subset(&self, other: &Self) -> bool {
@@ -85,8 +86,7 @@ impl IdSet {
             }
             touches
         });
-        ranges.shrink_to_fit();
-        Self { ranges }
+        Self { ranges: ranges.into() }
     }
 }
 

@@ -8,7 +8,12 @@ use crate::render::devices::{Gpu, id_list};
 use crate::render::table::{self, Cell, Column};
 use crate::render::text::{DIM, GOOD, UNKNOWN, bandwidth, counted, gigabytes, or_unknown, wrapped};
 
+const MOST_ROWS: usize = 128;
+
 pub fn sections(machine: &Machine, gpus: &[Gpu], screen: usize) -> Vec<Vec<String>> {
+    if gpus.len() > MOST_ROWS {
+        return vec![vec![format!("No matrix is drawn for more than {MOST_ROWS} GPUs; --json has every link.")]];
+    }
     let matrix = Matrix { machine, gpus, screen };
     let mut sections = vec![matrix.kinds()];
     let fabric: Vec<_> = matrix.links().filter(|link| link.kind.is_fabric()).collect();

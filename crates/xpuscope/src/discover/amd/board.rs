@@ -54,10 +54,10 @@ impl Board {
         let Some(folder) = probe.open(&format!("{}/{address}", pci::DEVICES)) else { return Self::default() };
         let bytes = |name| folder.read(name, &BYTES).known();
         let total = |name| bytes(name).filter(|&size| size > 0);
-        let (vram_used, gtt) = (bytes("mem_info_vram_used"), total("mem_info_gtt_total"));
+        let (vram_used, visible_vram) = (bytes("mem_info_vram_used"), total("mem_info_vis_vram_total"));
         let mut vram = folder.read("mem_info_vram_total", &BYTES);
-        // A capture may have been cut down, but never to the lesser files alone.
-        if vram_used.is_some() || gtt.is_some() {
+        // Newer kernels give a GPU without VRAM, such as the MI300A, none of these files.
+        if vram_used.is_some() || visible_vram.is_some() {
             vram = folder.required("mem_info_vram_total", vram);
         }
         Self {
@@ -70,8 +70,8 @@ impl Board {
             vram: vram.known().filter(|&size| size > 0),
             vram_damaged: vram == Fact::Damaged,
             vram_used,
-            visible_vram: total("mem_info_vis_vram_total"),
-            gtt,
+            visible_vram,
+            gtt: total("mem_info_gtt_total"),
 
             compute_mode: folder.read("current_compute_partition", &COMPUTE_MODE).known().flatten(),
             memory_mode: folder.read("current_memory_partition", &MEMORY_MODE).known().flatten(),

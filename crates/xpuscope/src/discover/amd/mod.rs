@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use self::board::Board;
 pub(super) use self::kfd::Kfd;
 use self::kfd::Node;
-use self::seats::Seat;
+use self::seats::{OnBus, Seat};
 pub(super) use self::xgmi::add_links;
 use super::Scene;
 use super::formats::TEXT;
@@ -42,19 +42,20 @@ pub(super) fn discover(scene: &Scene) -> (Vec<Found>, Kfd) {
     let board = |address| (address, Board::read(scene.probe, address, first_node(address)));
     let boards: BTreeMap<_, _> = functions.iter().map(|function| board(function.address)).collect();
     let driven = functions.iter().filter(|function| function.may_have_driver(DRIVER));
-    let minors: BTreeMap<_, _> =
-        driven.filter_map(|function| Some((function.address, boards.get(&function.address)?.render_minor))).collect();
-    let seats = seats::assign(&kfd.gpus, &minors);
+    let on_bus: OnBus =
+        driven.filter_map(|function| Some((function.address, boards.get(&function.address)?))).collect();
+    let seats = seats::assign(&kfd.gpus, &on_bus);
 
     let mut parts = BTreeMap::<PciAddress, usize>::new();
     seats.iter().flatten().for_each(|seat| *parts.entry(seat.address).or_default() += 1);
+    let has_unclaimed = on_bus.keys().any(|address| !parts.contains_key(address));
     let driver_version = scene.probe.root().read("sys/module/amdgpu/version", &TEXT).known().flatten();
     let at_kfd_node = scene.probe.node_obstacle("/dev/kfd");
     let amd = Amd { scene, folder, kfd: &kfd, boards, parts, driver_version, at_kfd_node };
 
     // An unplaced node is one of the GPUs that no node has claimed, if there are any. Those are
     // listed in its stead, since PCI says more about them.
-    let has_unclaimed = minors.keys().any(|address| !amd.parts.contains_key(address));
+
     let (listed, unplaced): (Vec<_>, Vec<_>) =
         kfd.gpus.iter().zip(seats).partition(|(_, seat)| seat.is_some() || !has_unclaimed);
     let unplaced: Vec<_> = unplaced.into_iter().map(|(node, _)| node).collect();

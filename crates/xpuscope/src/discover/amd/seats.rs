@@ -2,8 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::board::Board;
 use super::kfd::Node;
 use crate::model::PciAddress;
+
+/// The GPUs that PCI shows under the driver.
+pub(super) type OnBus<'a> = BTreeMap<PciAddress, &'a Board>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Seat {
@@ -11,25 +15,19 @@ pub(super) struct Seat {
     pub partition: u32,
 }
 
-/// `on_bus` gives the render minor of each GPU that PCI shows under the driver.
-///
 /// A node whose properties are denied or damaged is placed only where the count and order of the
 /// others leave one possibility. Every container that is given some of the GPUs has such nodes.
-pub(super) fn assign(nodes: &[Node], on_bus: &BTreeMap<PciAddress, Option<u32>>) -> Vec<Option<Seat>> {
+pub(super) fn assign(nodes: &[Node], on_bus: &OnBus) -> Vec<Option<Seat>> {
     let locations: BTreeSet<_> = nodes.iter().filter_map(|node| node.location).collect();
     let stated: Vec<_> = nodes.iter().map(|node| stated_seat(node, on_bus, &locations)).collect();
     if stated.iter().all(Option::is_some) {
         return stated;
     }
     let Some(gpus) = in_probe_order(nodes, &stated, on_bus) else { return stated };
-    evenly_partitioned(&stated, &gpus).or_else(|| one_gpu_each(&stated, &gpus)).unwrap_or(stated)
+    dealt_out(&stated, &gpus, on_bus).or_else(|| one_gpu_each(&stated, &gpus)).unwrap_or(stated)
 }
 
-fn stated_seat(
-    node: &Node,
-    on_bus: &BTreeMap<PciAddress, Option<u32>>,
-    locations: &BTreeSet<PciAddress>,
-) -> Option<Seat> {
+fn stated_seat(node: &Node, on_bus: &OnBus, locations: &BTreeSet<PciAddress>) -> Option<Seat> {
     let location = node.location?;
     let gpu = location.first_function();
     let can_partition = node.arch.as_deref().is_some_and(|arch| arch.starts_with("gfx94") || arch.starts_with("gfx95"));
@@ -44,12 +42,8 @@ fn stated_seat(
 }
 
 /// The driver hands out KFD nodes and render minors in the one order in which it meets the GPUs.
-fn in_probe_order(
-    nodes: &[Node],
-    stated: &[Option<Seat>],
-    on_bus: &BTreeMap<PciAddress, Option<u32>>,
-) -> Option<Vec<PciAddress>> {
-    let mut minors = on_bus.clone();
+fn in_probe_order(nodes: &[Node], stated: &[Option<Seat>], on_bus: &OnBus) -> Option<Vec<PciAddress>> {
+    let mut minors: BTreeMap<_, _> = on_bus.iter().map(|(&address, board)| (address, board.render_minor)).collect();
     for (node, seat) in nodes.iter().zip(stated) {
         if let Some(seat) = seat {
             let minor = minors.entry(seat.address).or_default();
@@ -62,12 +56,27 @@ fn in_probe_order(
     (unordered <= 1).then(|| gpus.into_iter().map(|(address, _)| address).collect())
 }
 
-/// Every GPU has as many partitions, except that the last may have run out of render nodes.
-fn evenly_partitioned(stated: &[Option<Seat>], gpus: &[PciAddress]) -> Option<Vec<Option<Seat>>> {
-    let each = stated.len().div_ceil(gpus.len().max(1));
-    let all = gpus.iter().flat_map(|&address| (0..).take(each).map(move |partition| Some(Seat { address, partition })));
-    let seats: Vec<_> = all.take(stated.len()).collect();
-    let fits = seats.len() == stated.len() && each * gpus.len() - stated.len() < each;
+/// A GPU has the partitions that its mode fixes, and the other GPUs share the rest evenly. The last
+/// GPU may have fewer, because the driver has only 64 render nodes to give.
+fn dealt_out(stated: &[Option<Seat>], gpus: &[PciAddress], on_bus: &OnBus) -> Option<Vec<Option<Seat>>> {
+    let has_modes = on_bus.values().any(|board| board.compute_mode.is_some());
+    let fixed_count = |address| match on_bus.get(address)?.compute_mode.as_deref() {
+        Some("SPX") => Some(1),
+        Some("DPX") => Some(2),
+        Some("TPX") => Some(3),
+        Some("QPX") => Some(4),
+        Some(_) => None,
+        None => has_modes.then_some(1),
+    };
+    let fixed: Vec<Option<usize>> = gpus.iter().map(fixed_count).collect();
+    let rest = stated.len().checked_sub(fixed.iter().flatten().sum())?;
+    let each = rest.div_ceil(fixed.iter().filter(|count| count.is_none()).count().max(1));
+    let counts: Vec<_> = fixed.iter().map(|count| count.unwrap_or(each)).collect();
+    let shortfall = counts.iter().sum::<usize>().checked_sub(stated.len())?;
+
+    let seats_of = |(&address, &count)| (0..).take(count).map(move |partition| Some(Seat { address, partition }));
+    let seats: Vec<_> = gpus.iter().zip(&counts).flat_map(seats_of).take(stated.len()).collect();
+    let fits = shortfall < *counts.last()? && !counts.contains(&0);
     (fits && stated.iter().zip(&seats).all(|(stated, seat)| stated.is_none() || stated == seat)).then_some(seats)
 }
 
@@ -87,7 +96,9 @@ mod tests {
     fn seats(nodes: &[&str], on_bus: &[(&str, u32)]) -> String {
         let address = |text: &str| PciAddress::parse(&format!("0000:{text}"));
         let nodes: Vec<_> = nodes.iter().map(|text| Node { location: address(text), ..Node::default() }).collect();
-        let on_bus = on_bus.iter().map(|&(text, minor)| (address(text).unwrap(), Some(minor))).collect();
+        let boards: Vec<_> =
+            on_bus.iter().map(|&(_, minor)| Board { render_minor: Some(minor), ..Board::default() }).collect();
+        let on_bus = on_bus.iter().map(|(text, _)| address(text).unwrap()).zip(&boards).collect();
         let spell = |seat: Option<Seat>| {
             seat.map_or("?".into(), |seat| {
                 format!("{}/{}", seat.address.to_string().trim_start_matches("0000:"), seat.partition)

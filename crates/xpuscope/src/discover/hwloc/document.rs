@@ -13,10 +13,11 @@ const MAX_PAIRS: usize = 1024;
 const NO_MACHINE: &str = "the hwloc XML describes no machine";
 
 /// The attributes that we use. The rest would only cost memory.
-const ATTRIBUTES: [&str; 15] = [
+const ATTRIBUTES: [&str; 16] = [
     "allowed_cpuset",
     "allowed_nodeset",
     "bridge_pci",
+    "complete_cpuset",
     "complete_nodeset",
     "cpuset",
     "gp_index",

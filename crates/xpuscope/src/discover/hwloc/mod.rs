@@ -16,13 +16,13 @@ use super::formats::decimal;
 use super::pci::{self, LinkState, PciTree};
 use super::probe::Probe;
 use crate::arch;
-use crate::model::{Found, Nic, PciAddress, PciRole, PcieRate};
+use crate::model::{Found, Nic, PciAddress, PciRole, PcieRate, Topology};
 
 pub(super) fn devices(probe: &Probe, document: &Document) -> Vec<Found> {
     gpus::devices(Reader { probe, document })
 }
 
-pub(super) fn wiring(probe: &Probe, document: &Document, found: &[Found]) -> Wiring {
+pub(super) fn wiring<'a>(probe: &'a Probe, document: &'a Document, found: &[Found]) -> Wiring {
     let reader = Reader { probe, document };
     let on_bus: BTreeMap<_, _> =
         document.objects.iter().filter_map(|object| Some((reader.address(object)?, object))).collect();
@@ -30,16 +30,23 @@ pub(super) fn wiring(probe: &Probe, document: &Document, found: &[Found]) -> Wir
     let memory_only = processors::memory_only(reader);
     let mut names = network_names(reader);
 
-    let mut pci = PciTree::default();
-    let mut nics = Vec::new();
-    for (&address, object) in &on_bus {
-        let Some(function) = reader.function(object) else { continue };
+    let with_role = |object: &'a Object| {
+        let function = reader.function(object)?;
         let role = match function.class {
-            _ if accelerators.contains(&address) => PciRole::Accelerator,
+            _ if accelerators.contains(&function.address) => PciRole::Accelerator,
             Some(class) if pci::is_network_class(class) => PciRole::Nic,
             Some(pci::NVSWITCH_CLASS) if function.vendor == Some(arch::NVIDIA) => PciRole::Nvswitch,
-            _ => continue,
+            _ => return None,
         };
+        Some((object, function, role))
+    };
+    let ends = on_bus.values().copied().filter_map(with_role);
+    let (gpus, others): (Vec<_>, Vec<_>) = ends.partition(|(.., role)| *role == PciRole::Accelerator);
+
+    let mut pci = PciTree::default();
+    let mut nics = Vec::new();
+    for (object, function, role) in gpus.into_iter().chain(probe.capped(others, "network adapters and NVSwitches")) {
+        let address = function.address;
         let numa_node = reader.locality(object, &memory_only).node;
         pci.add(function, role, numa_node, |address| {
             on_bus.get(&address).map(|object| link_state(reader, object)).unwrap_or_default()
@@ -55,8 +62,7 @@ pub(super) fn wiring(probe: &Probe, document: &Document, found: &[Found]) -> Wir
             });
         }
     }
-    let mut topology = processors::topology(reader);
-    topology.nics = probe.capped(nics, "network adapters");
+    let topology = Topology { nics, ..processors::topology(reader) };
     Wiring { topology, pci, fabric: matrices::fabric(reader, found) }
 }
 
@@ -65,7 +71,13 @@ fn link_state(reader: Reader, object: &Object) -> LinkState {
     let gb_s = reader
         .attribute(object, "pci_link_speed", |text| text.parse::<f64>().ok().filter(|gb_s| (0.0..1e6).contains(gb_s)));
     let bandwidth_mb_s = gb_s.map(|gb_s| (gb_s * 1000.0).round() as u64).filter(|&mb_s| mb_s > 0);
-    LinkState { current: PcieRate { bandwidth_mb_s, ..PcieRate::default() }, ..LinkState::default() }
+    // Only Gen1 and Gen2 give round figures, and an idle GPU drops to those. The XML has no maximum.
+    let may_be_idle = bandwidth_mb_s.is_some_and(|mb_s| mb_s <= 8000 && mb_s.is_multiple_of(250));
+    LinkState {
+        current: PcieRate { bandwidth_mb_s, ..PcieRate::default() },
+        max: PcieRate::default(),
+        unreadable: may_be_idle,
+    }
 }
 
 /// Each function's interface names and RDMA names.

@@ -5,13 +5,22 @@ use std::collections::{HashMap, HashSet};
 use super::document::Object;
 use super::reader::Reader;
 use crate::discover::formats::decimal;
+use crate::host::limits;
 use crate::model::{IdSet, NumaNode, Socket, Topology};
 
 pub(super) fn topology(reader: Reader) -> Topology {
     let machine = reader.document.objects.first();
     let set = |name| reader.set(machine?, name);
+    // The machine's complete set of CPUs has the offline ones too, so only its parts can tell.
+    let is_cut = |part: &Object| reader.own_cpus(part) != reader.set(part, "cpuset");
+    let parts = reader.document.objects.iter().filter(|part| matches!(part.kind.as_str(), "Package" | "NUMANode"));
+    let is_partial = parts.take(2 * limits::DEVICES).any(is_cut)
+        || set("complete_nodeset").is_some_and(|all| Some(all) != set("nodeset"));
+    if is_partial {
+        reader.report("lacks the CPUs or nodes that its writer could not use; `lstopo --disallowed` keeps them");
+    }
     Topology {
-        online_cpus: set("cpuset"),
+        online_cpus: set("cpuset").filter(|_| !is_partial),
         allowed_cpus: set("allowed_cpuset").or_else(|| set("cpuset")),
         allowed_numa_nodes: set("allowed_nodeset").or_else(|| set("nodeset")),
         sockets: sockets(reader),
@@ -22,13 +31,13 @@ pub(super) fn topology(reader: Reader) -> Topology {
 
 fn sockets(reader: Reader) -> Vec<Socket> {
     let mut cores = HashMap::<*const Object, Vec<IdSet>>::new();
-    for core in reader.document.of_kind("Core") {
+    for core in reader.document.of_kind("Core").take(IdSet::LIMIT as usize) {
         if let Some(package) = reader.document.ancestors(core).find(|above| above.kind == "Package") {
             cores.entry(package).or_default().extend(reader.set(core, "cpuset"));
         }
     }
     let socket = |package: &Object| {
-        let cpus = reader.set(package, "cpuset").filter(|cpus| !cpus.is_empty())?;
+        let cpus = reader.own_cpus(package).filter(|cpus| !cpus.is_empty())?;
         let complete = |cores: &Vec<IdSet>| cores.iter().map(IdSet::len).sum::<usize>() == cpus.len();
         let cores = cores.remove(&std::ptr::from_ref(package)).filter(complete);
         Some(Socket { id: reader.attribute(package, "os_index", decimal), cpus, cores })
@@ -46,7 +55,7 @@ pub(super) fn numa_nodes(reader: Reader) -> Vec<NumaNode> {
     let node = |object: &Object| {
         let node = NumaNode {
             id: reader.attribute(object, "os_index", decimal)?,
-            cpus: reader.set(object, "cpuset"),
+            cpus: reader.own_cpus(object),
             memory_bytes: reader.attribute(object, "local_memory", decimal),
             distances: None,
         };
@@ -69,10 +78,11 @@ pub(super) fn numa_nodes(reader: Reader) -> Vec<NumaNode> {
 /// The nodes that hwloc shows near CPUs that are not their own.
 pub(super) fn memory_only(reader: Reader) -> IdSet {
     let nodes = numa_nodes(reader);
-    let is_near_cpus = |object: &&Object| reader.set(object, "cpuset").is_some_and(|cpus| !cpus.is_empty());
+    let is_near_cpus = |object: &&Object| reader.own_cpus(object).is_some_and(|cpus| !cpus.is_empty());
     let near_cpus: IdSet = reader
         .document
         .of_kind("NUMANode")
+        .take(limits::DEVICES)
         .filter(is_near_cpus)
         .filter_map(|node| decimal(node.attribute("os_index")?))
         .collect();

@@ -7,6 +7,7 @@ use crate::discover::formats::{decimal, hex};
 use crate::discover::numa::Locality;
 use crate::discover::pci::{Function, Place};
 use crate::discover::probe::{Probe, excerpt};
+use crate::host::limits;
 use crate::model::{IdSet, PciAddress};
 
 #[derive(Clone, Copy)]
@@ -63,6 +64,11 @@ impl<'a> Reader<'a> {
         is_finite.then(|| self.attribute(object, name, IdSet::from_mask))?
     }
 
+    /// An object's CPUs, including those that the process that wrote the file was not allowed.
+    pub fn own_cpus(&self, object: &Object) -> Option<IdSet> {
+        self.set(object, "complete_cpuset").or_else(|| self.set(object, "cpuset"))
+    }
+
     /// Sizes are in KiB, which hwloc has spelled out since version 3.
     pub fn size(&self, object: &Object, name: &str) -> Option<u64> {
         let bytes = |text: &str| decimal::<u64>(text.trim_end_matches("KiB").trim_end())?.checked_mul(1024);
@@ -102,7 +108,9 @@ impl<'a> Reader<'a> {
         // The complete set still has the nodes that the writing process was not allowed.
         let nodes = self.set(part, "complete_nodeset").or_else(|| self.set(part, "nodeset")).unwrap_or_default();
         let node = nodes.iter().filter(|&node| !memory_only.contains(node)).collect::<IdSet>().only();
-        Locality { node, cpus: self.set(part, "cpuset").filter(|cpus| !cpus.is_empty()) }
+        // The machine's own complete set has the offline CPUs too.
+        let cpus = if part.kind == "Machine" { self.set(part, "cpuset") } else { self.own_cpus(part) };
+        Locality { node, cpus: cpus.filter(|cpus| !cpus.is_empty()) }
     }
 
     pub fn grid(&self, name: &str) -> Option<Grid<'a>> {
@@ -117,6 +125,10 @@ impl<'a> Reader<'a> {
 
         // In a matrix of mixed types, each index is written as `OSDev:802`.
         let object = |index: &str| objects.get(index.rsplit(':').next()?).copied();
+        if matrix.indexes.split_whitespace().count() > limits::DEVICES {
+            self.report(&format!("has a {name} matrix past the limit of {} rows", limits::DEVICES));
+            return None;
+        }
         let objects: Option<Vec<_>> = matrix.indexes.split_whitespace().map(object).collect();
         let objects =
             objects.filter(|objects| objects.len().checked_pow(2) == Some(matrix.values.split_whitespace().count()));

@@ -60,7 +60,7 @@ pub(super) fn discover(scene: &Scene, detail: Detail) -> (Vec<Found>, Option<Ans
                 gpu.obstacles.push(Obstacle::Fault("MIG mode is on, and this process has no instance of it".into()));
                 found.push(gpu);
             }
-            Some(migs) => found.extend((0..).zip(&migs).map(|(index, mig)| instance(&gpu, index, mig))),
+            Some(migs) => found.extend((0..).zip(&migs).map(|(index, mig)| instance(probe, &gpu, index, mig))),
             None => found.push(gpu),
         }
     }
@@ -159,10 +159,16 @@ fn instances(probe: &Probe, card: &Card) -> Option<Vec<Mig>> {
         .filter(|migs: &Vec<_>| !migs.is_empty())
 }
 
-fn instance(gpu: &Found, index: u32, mig: &Mig) -> Found {
+fn instance(probe: &Probe, gpu: &Found, index: u32, mig: &Mig) -> Found {
     // NVML names an instance after its GPU: `NVIDIA H200 MIG 1c.3g.71gb`.
     let profile = mig.identity.name.as_deref().and_then(|name| Some(name.rsplit_once("MIG ")?.1.to_owned()));
     let details = gpu.device.nvidia.clone().unwrap_or_default();
+    // NVML lists only the instances that this process can open. procfs lists them all.
+    let from_procfs =
+        details.minor.zip(mig.gpu_instance.zip(mig.compute_instance)).filter(|_| mig.identity.uuid.is_none());
+    let nodes = from_procfs.map(|(minor, ids)| procfs::mig_nodes(probe, minor, ids)).unwrap_or_default();
+    let obstacles =
+        gpu.obstacles.iter().cloned().chain(nodes.iter().filter_map(|node| probe.node_obstacle(node))).collect();
     let device = Device {
         partition: Some(Partition { kind: PartitionKind::Mig, index, profile }),
         uuid: mig.identity.uuid.clone(),
@@ -177,5 +183,5 @@ fn instance(gpu: &Found, index: u32, mig: &Mig) -> Found {
         }),
         ..gpu.device.clone()
     };
-    Found { device, ..gpu.clone() }
+    Found { device, obstacles, link_key: gpu.link_key }
 }

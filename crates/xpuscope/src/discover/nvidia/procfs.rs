@@ -2,6 +2,7 @@
 
 use crate::discover::formats::{TEXT, decimal, hex};
 use crate::discover::probe::Probe;
+use crate::host::limits;
 use crate::model::PciAddress;
 
 const FOLDER: &str = "proc/driver/nvidia";
@@ -55,10 +56,24 @@ fn is_uuid(text: &str) -> bool {
 
 /// The GPU instance and compute instance ids of a GPU's MIG instances.
 pub(super) fn mig_instances(probe: &Probe, minor: u32) -> Vec<(u32, u32)> {
-    let Some(folder) = probe.open(&format!("{FOLDER}/capabilities/gpu{minor}/mig")) else { return Vec::new() };
-    let of_gpu_instance =
-        |gi| folder.numbered(&format!("gi{gi}"), "ci").known().unwrap_or_default().into_iter().map(move |ci| (gi, ci));
-    folder.numbered("", "gi").known().unwrap_or_default().into_iter().flat_map(of_gpu_instance).collect()
+    let Some(folder) = probe.open(&mig_folder(minor)) else { return Vec::new() };
+    let numbered = |name: &str, prefix| folder.numbered(name, prefix).known().unwrap_or_default().into_iter();
+    let of_gpu_instance = |gi| numbered(&format!("gi{gi}"), "ci").map(move |ci| (gi, ci));
+    numbered("", "gi").flat_map(of_gpu_instance).take(limits::MIG_INSTANCES).collect()
+}
+
+/// The device nodes that a process needs for a MIG instance, beside those of its GPU.
+pub(super) fn mig_nodes(probe: &Probe, minor: u32, (gi, ci): (u32, u32)) -> Vec<String> {
+    let node = |capability: String| {
+        let name = format!("{}/{capability}/access", mig_folder(minor));
+        let minor: u32 = probe.root().table(&name, b':').known()?.number("DeviceFileMinor")?;
+        Some(format!("/dev/nvidia-caps/nvidia-cap{minor}"))
+    };
+    [format!("gi{gi}"), format!("gi{gi}/ci{ci}")].into_iter().filter_map(node).collect()
+}
+
+fn mig_folder(minor: u32) -> String {
+    format!("{FOLDER}/capabilities/gpu{minor}/mig")
 }
 
 pub(super) fn driver_version(probe: &Probe) -> Option<String> {

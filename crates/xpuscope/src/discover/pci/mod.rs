@@ -61,9 +61,9 @@ pub(super) struct Place {
 /// ATI chips that serve as a server's console: Rage XL and ES1000.
 const ATI_CONSOLES: [u16; 2] = [0x4752, 0x515e];
 
-/// Display controllers, processing accelerators and co-processors.
+/// Display controllers and processing accelerators.
 pub(super) fn is_accelerator_class(class: u16) -> bool {
-    matches!(class >> 8, 0x03 | 0x12) || class == 0x0b40
+    matches!(class >> 8, 0x03 | 0x12)
 }
 
 /// Network controllers, and the serial-bus class of early InfiniBand adapters.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Function, Place};
+use crate::arch;
 use crate::model::{LinkKind, PciAddress, PciFunction, PciRole, PcieHop, PcieRate};
 
 /// The link of one function.
@@ -10,15 +11,16 @@ use crate::model::{LinkKind, PciAddress, PciFunction, PciRole, PcieHop, PcieRate
 pub(in crate::discover) struct LinkState {
     pub current: PcieRate,
     pub max: PcieRate,
-    /// It has a link that could not be read, so any path through it has an unknown bottleneck.
+    /// What its link carries cannot be told, so any path through it has an unknown bottleneck.
     pub unreadable: bool,
 }
 
 impl LinkState {
-    /// What the link carries under load. An idle GPU lowers its speed, but lost lanes stay lost.
-    fn nominal(&self) -> Option<PcieRate> {
-        let from_parts =
-            PcieRate::new(self.max.speed_gt_s.or(self.current.speed_gt_s), self.current.width.or(self.max.width));
+    /// What the link carries under load. An idle GPU lowers its speed, but lost lanes stay lost,
+    /// unless it is one that `parks_lanes` while at the lowest speed.
+    fn nominal(&self, parks_lanes: bool) -> Option<PcieRate> {
+        let negotiated = self.current.width.filter(|_| !(parks_lanes && self.current.generation == Some(1)));
+        let from_parts = PcieRate::new(self.max.speed_gt_s.or(self.current.speed_gt_s), negotiated.or(self.max.width));
         // hwloc XML states a bandwidth and neither of its factors.
         [from_parts, self.current].into_iter().find(|rate| rate.bandwidth_mb_s.is_some())
     }
@@ -121,11 +123,15 @@ impl PciTree {
 
     /// Of equally weak links, the one nearest the end. Bridges that state no link are passed over.
     fn weakest_hop(&self, end: PciAddress, bridges: &[PciAddress]) -> Option<PcieHop> {
+        // Radeon cards idle at 2.5 GT/s on one lane.
+        let parks_lanes = self.ends.get(&end)?.function.vendor == Some(arch::AMD);
         let own = self.links.get(&end).filter(|link| !link.unreadable)?;
-        let mut weakest = PcieHop { address: end, rate: own.nominal()? };
+        let mut weakest = PcieHop { address: end, rate: own.nominal(parks_lanes)? };
         for &address in bridges.iter().rev() {
             let link = self.links.get(&address).filter(|link| !link.unreadable)?;
-            if let Some(rate) = link.nominal().filter(|rate| rate.bandwidth_mb_s < weakest.rate.bandwidth_mb_s) {
+            if let Some(rate) =
+                link.nominal(parks_lanes).filter(|rate| rate.bandwidth_mb_s < weakest.rate.bandwidth_mb_s)
+            {
                 weakest = PcieHop { address, rate };
             }
         }

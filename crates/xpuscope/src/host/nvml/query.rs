@@ -7,10 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::Detail;
 use super::answers::{Failure, Gpu, Identity, Mig, NvLink, Remote, Status};
 use super::ffi::{Handle, LinkNumber, Number, Nvml, Text};
+use crate::host::limits;
 
-/// Bounds on counts that come from the library. Real values are at most 72 and 7.
-const MAX_GPUS: u32 = 1024;
-const MAX_MIG_SLOTS: u32 = 64;
 /// `NVML_NVLINK_MAX_LINKS`.
 const MAX_NVLINKS: u32 = 36;
 
@@ -76,7 +74,7 @@ pub(super) fn run(request: &Request, send: &mut dyn FnMut(&Message)) {
 fn start(library: &Path) -> Result<(Nvml, u32), Failure> {
     let nvml = Nvml::load(library).map_err(Failure::NotLoaded)?;
     let count = nvml.init().and_then(|()| nvml.count()).map_err(Failure::Refused)?;
-    Ok((nvml, count.min(MAX_GPUS)))
+    Ok((nvml, count.min(limits::DEVICES as u32)))
 }
 
 struct Questions<'a> {
@@ -134,7 +132,7 @@ impl Questions<'_> {
         }
         let slots = self.expect("nvmlDeviceGetMaxMigDeviceCount", nvml.number(handle, Number::MIG_SLOTS));
         let mut migs = Vec::new();
-        for slot in 0..slots.unwrap_or(0).min(MAX_MIG_SLOTS) {
+        for slot in (0..slots.unwrap_or(0)).take(limits::MIG_INSTANCES) {
             let mig = match nvml.mig(handle, slot) {
                 Err(Status::NOT_FOUND) => None,
                 answer => self.expect("nvmlDeviceGetMigDeviceHandleByIndex", answer),
