@@ -23,6 +23,9 @@ DAMAGE = {
     "loop": lambda path, data: path.symlink_to(path.name),
     "folder": lambda path, data: path.mkdir(),
 }
+# Files that healthy machines and whole captures can lack or leave empty, so that it is no problem.
+MAY_BE_ABSENT = {"missing": {"gpu_id", "hostname", "runtime_status", "serial_number", "version"}}
+MAY_BE_ABSENT |= {kind: {"serial_number"} for kind in ("empty", "nuls", "fifo")}
 # What a damaged file may turn into something other than null: names fall back on the table, and
 # a status or a link's kind may become `unknown`.
 DERIVED = {"status", "reason", "kind", "fabric_known", "weakest_hop", "problems"}
@@ -65,7 +68,7 @@ def test_each_file_damaged_in_turn(root, kind):
         named = {
             os.path.realpath(f"{root}{os.path.dirname(p.path)}") + "/" + os.path.basename(p.path) for p in problems
         }
-        may_be_absent = kind == "missing" or (kind in ("empty", "nuls", "fifo") and path.name == "serial_number")
+        may_be_absent = path.name in MAY_BE_ABSENT.get(kind, ())
         if named - {os.path.realpath(path.parent) + "/" + path.name} or (
             damaged != healthy and not named and not may_be_absent
         ):

@@ -15,6 +15,7 @@ mod numa;
 mod nvidia;
 mod pci;
 mod probe;
+mod problems;
 mod table;
 
 use std::sync::Arc;

@@ -2,6 +2,7 @@
 
 use super::formats::{Format, ID_LIST, ID_MASK, NUMBER, decimal};
 use super::probe::{Fact, Folder, Probe};
+use super::table::Table;
 use crate::model::{IdSet, NumaNode};
 
 pub(super) const CPUS: &str = "sys/devices/system/cpu";
@@ -30,8 +31,7 @@ impl Numa {
         let mut numa = Self { online: probe.open(CPUS).and_then(|cpus| online_cpus(&cpus)), nodes: Vec::new() };
         if let Some(folder) = probe.open(NODES) {
             for id in probe.capped(folder.numbered("", "node").known().unwrap_or_default(), "NUMA nodes") {
-                let cpus = folder
-                    .read_first(&[(&format!("node{id}/cpulist"), &ID_LIST), (&format!("node{id}/cpumap"), &ID_MASK)]);
+                let cpus = folder.open(&format!("node{id}")).and_then(|node| node_cpus(&node));
                 let cpus = cpus.map(|cpus| numa.only_online(cpus));
                 numa.nodes.push(NumaNode { id, cpus, memory_bytes: None, distances: None });
             }
@@ -55,22 +55,19 @@ impl Numa {
     /// The nodes with their memory and distances, which `list` does not need.
     pub fn described_nodes(&self, probe: &Probe) -> Vec<NumaNode> {
         let Some(folder) = probe.open(NODES) else { return self.nodes.clone() };
-        let describe = |node: &NumaNode| NumaNode {
-            memory_bytes: memory_total(
-                &folder,
-                &format!("node{}/meminfo", node.id),
-                &format!("Node {} MemTotal", node.id),
-            ),
-            distances: self.distances(&folder, node.id),
-            ..node.clone()
+        let describe = |node: &NumaNode| {
+            let Some(own) = folder.open(&format!("node{}", node.id)) else { return node.clone() };
+            let meminfo = own.like_its_peers(0, "meminfo", own.table("meminfo", b':')).known();
+            let memory_bytes =
+                meminfo.and_then(|meminfo| memory_total(&meminfo, &format!("Node {} MemTotal", node.id)));
+            NumaNode { memory_bytes, distances: self.distances(&folder, &own), ..node.clone() }
         };
         self.nodes.iter().map(describe).collect()
     }
 
     /// Columns go by position among the online nodes. Some kernels count offline nodes too.
-    fn distances(&self, folder: &Folder, id: u32) -> Option<Vec<u32>> {
-        let name = format!("node{id}/distance");
-        let row = folder.read(&name, &DISTANCES).known()?;
+    fn distances(&self, folder: &Folder, node: &Folder) -> Option<Vec<u32>> {
+        let row = node.like_its_peers(0, "distance", node.read("distance", &DISTANCES)).known()?;
         if row.len() == self.nodes.len() {
             return Some(row);
         }
@@ -78,7 +75,7 @@ impl Numa {
         let of_node = |node: &NumaNode| row.get(possible.as_ref()?.iter().position(|id| id == node.id)?).copied();
         let distances: Option<Vec<u32>> = self.nodes.iter().map(of_node).collect();
         if distances.is_none() {
-            folder.report(&name, &format!("has {} distances for {} nodes", row.len(), self.nodes.len()));
+            node.report("distance", &format!("has {} distances for {} nodes", row.len(), self.nodes.len()));
         }
         distances
     }
@@ -123,6 +120,11 @@ impl Numa {
     }
 }
 
+fn node_cpus(node: &Folder) -> Option<IdSet> {
+    let list = node.like_its_peers(0, "cpulist", node.read("cpulist", &ID_LIST));
+    list.known().or_else(|| node.read("cpumap", &ID_MASK).known())
+}
+
 fn online_cpus(cpus: &Folder) -> Option<IdSet> {
     match cpus.read("online", &ID_LIST) {
         Fact::Known(online) if !online.is_empty() => return Some(online),
@@ -140,11 +142,10 @@ fn online_cpus(cpus: &Folder) -> Option<IdSet> {
 
 /// The machine's RAM.
 pub(super) fn system_memory(probe: &Probe) -> Option<u64> {
-    memory_total(&probe.root(), "proc/meminfo", "MemTotal")
+    memory_total(&probe.root().table("proc/meminfo", b':').known()?, "MemTotal")
 }
 
-fn memory_total(folder: &Folder, name: &str, key: &str) -> Option<u64> {
-    let table = folder.table(name, b':').known()?;
+fn memory_total(table: &Table, key: &str) -> Option<u64> {
     table.require(&[key]);
     table.parsed(key, |value| decimal::<u64>(value.strip_suffix(" kB")?)?.checked_mul(1024))
 }

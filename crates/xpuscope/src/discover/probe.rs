@@ -1,9 +1,9 @@
 //! Reads the kernel's files so that a damaged one costs its own fact and is reported once.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashSet;
 
 use super::formats::{Format, decimal};
+use super::problems::Problems;
 use super::table::Table;
 use crate::host::{Dir, Errno, Host, limits, without_padding};
 use crate::model::{Obstacle, Problem};
@@ -45,7 +45,7 @@ impl<T> Fact<T> {
 /// One pass over a host, and the problems met on the way.
 pub(super) struct Probe<'host> {
     pub host: &'host Host,
-    problems: RefCell<Vec<Problem>>,
+    problems: RefCell<Problems>,
     bytes_read: Cell<usize>,
     /// Whether each of a few well-known files ends in a newline.
     line_endings: OnceCell<Vec<(String, bool)>>,
@@ -64,13 +64,8 @@ impl<'host> Probe<'host> {
         self.root().open(path)
     }
 
-    /// One damaged file is one problem, however many facts it costs.
     pub fn report(&self, message: String, path: Option<String>) {
-        let mut problems = self.problems.borrow_mut();
-        if problems.len() < limits::PROBLEMS && (path.is_none() || problems.last().is_none_or(|last| last.path != path))
-        {
-            problems.push(Problem { message, path });
-        }
+        self.problems.borrow_mut().report(message, path);
     }
 
     /// Cuts off a list of things whose pairs are compared, so that no source can make that slow.
@@ -86,24 +81,16 @@ impl<'host> Probe<'host> {
     }
 
     pub fn problem_count(&self) -> usize {
-        self.problems.borrow().len()
+        self.problems.borrow().count()
     }
 
     pub fn into_problems(self) -> Vec<Problem> {
-        let mut problems = self.problems.into_inner();
-        let limits_met = [
-            (problems.len() == limits::PROBLEMS)
-                .then(|| format!("problems past the limit of {} are left out", limits::PROBLEMS)),
-            (self.bytes_read.get() > limits::PASS_BYTES).then(|| {
-                format!(
-                    "reading stopped at the limit of {} MiB, so facts and devices may be missing",
-                    limits::PASS_BYTES >> 20
-                )
-            }),
-        ];
-        let mut seen = HashSet::new();
-        problems.retain(|problem| seen.insert(problem.message.clone()));
-        problems.splice(..0, limits_met.into_iter().flatten().map(|message| Problem { message, path: None }));
+        let mut problems = self.problems.into_inner().finish();
+        if self.bytes_read.get() > limits::PASS_BYTES {
+            let limit = limits::PASS_BYTES >> 20;
+            let message = format!("reading stopped at the limit of {limit} MiB, so facts and devices may be missing");
+            problems.insert(0, Problem { message, path: None });
+        }
         problems
     }
 
@@ -216,6 +203,12 @@ impl<'a> Folder<'a> {
     /// Reports the absence of a file that must be there.
     pub fn required<T>(&self, name: &str, fact: Fact<T>) -> Fact<T> {
         if fact.is_absent() { self.damaged(name, "is missing") } else { fact }
+    }
+
+    /// Reports the absence of a file if another thing of the same `model` turns out to have it.
+    pub fn like_its_peers<T>(&self, model: u16, name: &'static str, fact: Fact<T>) -> Fact<T> {
+        self.probe.problems.borrow_mut().note_alike((model, name), fact.is_absent().then(|| self.dir.path_of(name)));
+        fact
     }
 
     /// For files that the kernel makes all or none of, reports those that a source has lost.

@@ -2,7 +2,7 @@
 
 use super::kfd::Node;
 use crate::discover::formats::{BYTES, Format, NUMBER, TEXT, decimal, hex};
-use crate::discover::pci;
+use crate::discover::pci::{self, Function};
 use crate::discover::probe::{Fact, Probe};
 use crate::model::PciAddress;
 
@@ -50,12 +50,14 @@ pub(super) struct Board {
 
 impl Board {
     /// What the GPU's own KFD `node` has said already is not read again.
-    pub fn read(probe: &Probe, address: PciAddress, node: Option<&Node>) -> Self {
+    pub fn read(probe: &Probe, function: &Function, node: Option<&Node>) -> Self {
+        let (address, model) = (function.address, function.device.unwrap_or(0));
         let Some(folder) = probe.open(&format!("{}/{address}", pci::DEVICES)) else { return Self::default() };
-        let bytes = |name| folder.read(name, &BYTES).known();
+        let size = |name| folder.like_its_peers(model, name, folder.read(name, &BYTES));
+        let bytes = |name| size(name).known();
         let total = |name| bytes(name).filter(|&size| size > 0);
         let (vram_used, visible_vram) = (bytes("mem_info_vram_used"), total("mem_info_vis_vram_total"));
-        let mut vram = folder.read("mem_info_vram_total", &BYTES);
+        let mut vram = size("mem_info_vram_total");
         // Newer kernels give a GPU without VRAM, such as the MI300A, none of these files.
         if vram_used.is_some() || visible_vram.is_some() {
             vram = folder.required("mem_info_vram_total", vram);

@@ -39,8 +39,12 @@ pub(super) fn discover(scene: &Scene) -> (Vec<Found>, Kfd) {
         return (Vec::new(), kfd);
     }
     let first_node = |address| kfd.gpus.iter().find(|node| node.location == Some(address) && node.partition_bits == 0);
-    let board = |address| (address, Board::read(scene.probe, address, first_node(address)));
-    let boards: BTreeMap<_, _> = functions.iter().map(|function| board(function.address)).collect();
+    // Only a GPU under the driver has the driver's files.
+    let board = |function: &Function| {
+        let is_driven = function.may_have_driver(DRIVER);
+        if is_driven { Board::read(scene.probe, function, first_node(function.address)) } else { Board::default() }
+    };
+    let boards: BTreeMap<_, _> = functions.iter().map(|function| (function.address, board(function))).collect();
     let driven = functions.iter().filter(|function| function.may_have_driver(DRIVER));
     let on_bus: OnBus =
         driven.filter_map(|function| Some((function.address, boards.get(&function.address)?))).collect();
