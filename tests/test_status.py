@@ -1,10 +1,11 @@
 """Status and ordinal: drivers, device nodes and masks."""
 
+import json
 import shutil
 
 import pytest
 
-from support.command import devices, pluck
+from support.command import devices, pluck, run
 from support.synthetic import gpu_uuid
 
 
@@ -66,3 +67,9 @@ def test_the_order_of_mixed_models_is_not_guessed(root):
 def test_a_uuid_mask_cannot_be_resolved_without_uuids(root):
     root.add_nvidia("01:00.0", minor=0, uuid="GPU-????")
     assert devices(root, env={"CUDA_VISIBLE_DEVICES": "GPU-12"})[0]["status"] == "unknown"
+
+
+def test_overrides_before_and_after_the_command_all_count():
+    before, after = "HIP_VISIBLE_DEVICES=1", "ROCR_VISIBLE_DEVICES=4,5"
+    listed = json.loads(run("--env", before, "list", "--env", after, "--machine", "demo", "--json").stdout)
+    assert [gpu["id"] for gpu in listed["devices"] if gpu["status"] == "usable"] == ["amd:5"]

@@ -34,14 +34,20 @@ pub struct Cli {
     pub json: bool,
 
     #[command(flatten)]
-    pub examine: Examine,
+    examine: Examine,
+
+    #[command(flatten)]
+    overrides: Overrides,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// List the devices (the default command)
     #[command(after_help = LIST_EXAMPLES)]
-    List,
+    List {
+        #[command(flatten)]
+        overrides: Overrides,
+    },
 
     /// Show sockets, NUMA nodes, switches, devices and NICs, and the links between them
     #[command(after_help = TOPO_EXAMPLES)]
@@ -49,6 +55,9 @@ pub enum Command {
         /// How to draw it
         #[arg(long, value_enum, default_value_t = TopoFormat::Text)]
         format: TopoFormat,
+
+        #[command(flatten)]
+        overrides: Overrides,
     },
 }
 
@@ -59,19 +68,11 @@ pub enum TopoFormat {
 
 #[derive(Args)]
 #[command(next_help_heading = "What to examine")]
-pub struct Examine {
+struct Examine {
     /// A root folder, a tar archive of one, hwloc XML, or an example (demo, demo:h100) in place
     /// of this machine [env: XPUSCOPE_MACHINE]
     #[arg(long, global = true, value_name = "SOURCE")]
     machine: Option<PathBuf>,
-
-    /// Answer as if this variable were set
-    #[arg(long, global = true, value_name = "NAME=VALUE", value_parser = assignment)]
-    env: Vec<(String, String)>,
-
-    /// Answer as if this variable were not set
-    #[arg(long, global = true, value_name = "NAME")]
-    unset: Vec<String>,
 
     /// Open no vendor library
     #[arg(long, global = true)]
@@ -86,13 +87,31 @@ pub struct Examine {
     wake: bool,
 }
 
-impl Examine {
+// These are declared at each level, because of a global list clap keeps only the last level's values.
+#[derive(Args)]
+#[command(next_help_heading = "Environment")]
+pub struct Overrides {
+    /// Answer as if this variable were set
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    env: Vec<(String, String)>,
+
+    /// Answer as if this variable were not set
+    #[arg(long, value_name = "NAME")]
+    unset: Vec<String>,
+}
+
+impl Cli {
     pub fn options(&self) -> Options {
-        let options = Options::new().kernel_only(self.kernel_only).wake(self.wake);
-        let options = self.machine.iter().fold(options, Options::source);
-        let options = self.nvml.iter().fold(options, Options::nvml);
-        let options = self.unset.iter().fold(options, Options::unset);
-        self.env.iter().fold(options, |options, (name, value)| options.env(name, value))
+        let Examine { machine, kernel_only, nvml, wake } = &self.examine;
+        let options = Options::new().kernel_only(*kernel_only).wake(*wake);
+        let options = machine.iter().fold(options, Options::source);
+        let options = nvml.iter().fold(options, Options::nvml);
+        let of_command =
+            self.command.iter().map(|(Command::List { overrides } | Command::Topo { overrides, .. })| overrides);
+        [&self.overrides].into_iter().chain(of_command).fold(options, |options, Overrides { env, unset }| {
+            let options = unset.iter().fold(options, Options::unset);
+            env.iter().fold(options, |options, (name, value)| options.env(name, value))
+        })
     }
 }
 

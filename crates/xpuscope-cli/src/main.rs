@@ -18,13 +18,13 @@ const FAILURE: u8 = 2;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let machine = match Machine::open(cli.examine.options()) {
+    let machine = match Machine::open(cli.options()) {
         Ok(machine) => machine,
         Err(error) => return fail(&error.to_string()),
     };
-    let written = match cli.command.unwrap_or(Command::List) {
-        Command::List => commands::list::run(&machine, cli.json),
-        Command::Topo { format } => commands::topo::run(&machine, format, cli.json),
+    let written = match cli.command {
+        None | Some(Command::List { .. }) => commands::list::run(&machine, cli.json),
+        Some(Command::Topo { format, .. }) => commands::topo::run(&machine, format, cli.json),
     };
     match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => fail(&format!("cannot write the answer: {error}")),
