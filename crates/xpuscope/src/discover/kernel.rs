@@ -5,7 +5,7 @@ use super::formats::TEXT;
 use super::numa::{Locality, Numa};
 use super::pci::names::Catalogue;
 use super::pci::{self, Bus, Function, PciTree};
-use super::probe::Probe;
+use super::probe::{PCI_DEVICES, Probe};
 use super::{Scene, Wiring, allowed, amd, cpus, nics, nvidia};
 use crate::arch;
 use crate::host::nvml::{Answers, Detail, Gpu, Remote};
@@ -43,14 +43,14 @@ impl Kernel {
         self.add_devices(probe, found, nvml_gpus, &mut pci);
         let nics = self.add_nics(probe, &mut pci);
 
-        let other_bridges = self.functions(probe, |class| class == pci::NVSWITCH_CLASS, "bridges");
+        let other_bridges = self.functions(probe, |class| class == pci::OTHER_BRIDGE_CLASS, "bridges");
         let remote_kind =
             |address: PciAddress| match other_bridges.iter().find(|bridge| bridge.address == address)?.vendor? {
                 arch::NVIDIA => Some(Remote::Switch),
                 IBM => Some(Remote::Cpu),
                 _ => None,
             };
-        for switch in other_bridges.iter().filter(|bridge| bridge.vendor == Some(arch::NVIDIA)) {
+        for switch in other_bridges.iter().filter(|bridge| bridge.is_nvswitch()) {
             self.add_to_tree(probe, switch.clone(), PciRole::Nvswitch, &mut pci);
         }
         let mut fabric = Fabric::default();
@@ -105,7 +105,7 @@ impl Kernel {
             // A host may offer hundreds of virtual functions. Only those in use here have names.
             if !(function.is_virtual && interfaces.is_empty() && rdma_names.is_empty()) {
                 let numa_node = self.add_to_tree(probe, function, PciRole::Nic, pci);
-                nics.push(Nic { id: format!("nic:{}", nics.len()), pci_address, interfaces, rdma_names, numa_node });
+                nics.push(Nic::new(nics.len(), pci_address, [interfaces, rdma_names], numa_node));
             }
         }
         nics
@@ -119,7 +119,7 @@ impl Kernel {
     }
 
     fn functions(&self, probe: &Probe, has_class: fn(u16) -> bool, what: &str) -> Vec<Function> {
-        let Some(devices) = probe.open(pci::DEVICES) else { return Vec::new() };
+        let Some(devices) = probe.open(PCI_DEVICES) else { return Vec::new() };
         let wanted = self.bus.classes.iter().flatten().filter(|(_, class)| class.is_some_and(has_class));
         probe
             .capped(wanted.collect(), what)

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::pci;
-use super::probe::Probe;
+use super::probe::{PCI_DEVICES, Probe};
 use crate::model::PciAddress;
 
 /// The members of one class of the kernel's, `net` or `infiniband`, by PCI function.
@@ -34,12 +33,9 @@ impl<'a> Names<'a> {
     pub fn of(&self, address: PciAddress) -> Vec<String> {
         match self.linked.get(&address) {
             Some(names) => names.iter().cloned().collect(),
-            None => self
-                .probe
-                .root()
-                .list(&format!("{}/{address}/{}", pci::DEVICES, self.class))
-                .known()
-                .unwrap_or_default(),
+            None => {
+                self.probe.root().list(&format!("{}/{address}/{}", PCI_DEVICES, self.class)).known().unwrap_or_default()
+            }
         }
     }
 }

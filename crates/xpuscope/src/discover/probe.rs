@@ -4,9 +4,10 @@ use std::cell::{Cell, OnceCell, RefCell};
 
 use super::formats::{Format, decimal};
 use super::problems::Problems;
-use super::table::Table;
 use crate::host::{Dir, Errno, Host, limits, without_padding};
 use crate::model::{Obstacle, Problem};
+
+pub(super) const PCI_DEVICES: &str = "sys/bus/pci/devices";
 
 /// The outcome of reading one fact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +33,7 @@ impl<T> Fact<T> {
         matches!(self, Self::Absent)
     }
 
-    fn and_then<U>(self, next: impl FnOnce(T) -> Fact<U>) -> Fact<U> {
+    pub fn and_then<U>(self, next: impl FnOnce(T) -> Fact<U>) -> Fact<U> {
         match self {
             Self::Known(value) => next(value),
             Self::Absent => Fact::Absent,
@@ -109,9 +110,8 @@ impl<'host> Probe<'host> {
     fn was_cut_off(&self, path: &str) -> bool {
         let line_endings = self.line_endings.get_or_init(|| {
             let root = self.host.root();
-            let function = root.list(super::pci::DEVICES).ok().and_then(|names| names.into_iter().next());
-            let of_function =
-                |file| format!("{}/{}/{file}", super::pci::DEVICES, function.as_deref().unwrap_or_default());
+            let function = root.list(PCI_DEVICES).ok().and_then(|names| names.into_iter().next());
+            let of_function = |file| format!("{}/{}/{file}", PCI_DEVICES, function.as_deref().unwrap_or_default());
             let fixed = ["sys/devices/system/cpu/online", "sys/class/kfd/kfd/topology/nodes/0/properties"];
             let names = fixed.map(str::to_owned).into_iter().chain(["class", "vendor"].map(of_function));
             names
@@ -193,11 +193,6 @@ impl<'a> Folder<'a> {
             text.truncate(text.rfind('\n').map_or(0, |end| end + 1));
             if text.is_empty() { Fact::Damaged } else { Fact::Known(text) }
         })
-    }
-
-    /// Reads a file of lines that each hold a key, `separator` and a value.
-    pub fn table<'t>(&'t self, name: &'t str, separator: u8) -> Fact<Table<'t>> {
-        self.lines(name).and_then(|text| Fact::Known(Table::new(text, separator, self, name)))
     }
 
     /// Reports the absence of a file that must be there.

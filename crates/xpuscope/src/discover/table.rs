@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::formats::decimal;
-use super::probe::{Folder, excerpt};
+use super::probe::{Fact, Folder, excerpt};
 
 pub(super) struct Table<'a> {
     text: String,
@@ -13,8 +13,15 @@ pub(super) struct Table<'a> {
     name: &'a str,
 }
 
+impl Folder<'_> {
+    /// Reads a file of lines that each hold a key, `separator` and a value.
+    pub fn table<'t>(&'t self, name: &'t str, separator: u8) -> Fact<Table<'t>> {
+        self.lines(name).and_then(|text| Fact::Known(Table::new(text, separator, self, name)))
+    }
+}
+
 impl<'a> Table<'a> {
-    pub fn new(text: String, separator: u8, folder: &'a Folder<'a>, name: &'a str) -> Self {
+    fn new(text: String, separator: u8, folder: &'a Folder<'a>, name: &'a str) -> Self {
         let mut entries = Vec::with_capacity(16);
         let mut start = 0;
         for line in text.as_bytes().split(|&byte| byte == b'\n') {

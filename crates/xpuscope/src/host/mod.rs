@@ -17,6 +17,7 @@ mod source;
 mod tree;
 
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use rustix::fs::Access;
@@ -49,6 +50,7 @@ pub(crate) struct Host {
     /// Answers that the source carries in place of a library.
     stored_nvml: Option<nvml::Answers>,
     library_timeout: Duration,
+    has_device_nodes: OnceLock<bool>,
     options: Options,
 }
 
@@ -99,6 +101,7 @@ impl Host {
             environment: Environment::of_caller().overridden(&options.env),
             stored_nvml,
             library_timeout,
+            has_device_nodes: OnceLock::new(),
             options,
         };
         if matches!(kind, SourceKind::Folder | SourceKind::Archive) && !host.has_kernel_files() {
@@ -141,8 +144,8 @@ impl Host {
         }
         let root = self.root();
         // hwloc-gather-topology saves a cpuset file system that is mounted there, and nothing else.
-        let names = root.list("dev").ok()?;
-        (names != ["cpuset"]).then(|| root.exists(path.trim_start_matches('/')))
+        let has_nodes = self.has_device_nodes.get_or_init(|| root.list("dev").is_ok_and(|names| names != ["cpuset"]));
+        has_nodes.then(|| root.exists(path.trim_start_matches('/')))
     }
 
     /// The first of these files that the examined machine has, or failing that, this computer.

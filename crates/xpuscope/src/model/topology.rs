@@ -72,3 +72,14 @@ record! {
         pub numa_node: Option<u32>,
     }
 }
+
+impl Nic {
+    pub(crate) fn new(
+        index: usize,
+        pci_address: PciAddress,
+        [interfaces, rdma_names]: [Vec<String>; 2],
+        numa_node: Option<u32>,
+    ) -> Self {
+        Self { id: format!("nic:{index}"), pci_address, interfaces, rdma_names, numa_node }
+    }
+}

@@ -2,8 +2,8 @@
 
 use super::kfd::Node;
 use crate::discover::formats::{BYTES, Format, NUMBER, TEXT, decimal, hex};
-use crate::discover::pci::{self, Function};
-use crate::discover::probe::{Fact, Probe};
+use crate::discover::pci::Function;
+use crate::discover::probe::{Fact, PCI_DEVICES, Probe};
 use crate::model::PciAddress;
 
 /// Empty on chips that have none.
@@ -52,7 +52,7 @@ impl Board {
     /// What the GPU's own KFD `node` has said already is not read again.
     pub fn read(probe: &Probe, function: &Function, node: Option<&Node>) -> Self {
         let (address, model) = (function.address, function.device.unwrap_or(0));
-        let Some(folder) = probe.open(&format!("{}/{address}", pci::DEVICES)) else { return Self::default() };
+        let Some(folder) = probe.open(&format!("{}/{address}", PCI_DEVICES)) else { return Self::default() };
         let size = |name| folder.like_its_peers(model, name, folder.read(name, &BYTES));
         let bytes = |name| size(name).known();
         let total = |name| bytes(name).filter(|&size| size > 0);
@@ -86,5 +86,5 @@ impl Board {
 
 /// The system memory that the GPU has mapped, which matters only where that is its memory.
 pub(super) fn gtt_used(probe: &Probe, address: PciAddress) -> Option<u64> {
-    probe.root().read(&format!("{}/{address}/mem_info_gtt_used", pci::DEVICES), &BYTES).known()
+    probe.root().read(&format!("{}/{address}/mem_info_gtt_used", PCI_DEVICES), &BYTES).known()
 }

@@ -16,6 +16,7 @@ use super::Scene;
 use super::formats::TEXT;
 use super::numa::{self, Locality};
 use super::pci::Function;
+use super::pci::names::settle_integration;
 use super::probe::Folder;
 use crate::arch;
 use crate::model::{AmdDetails, Device, Found, Obstacle, Partition, PartitionKind, PciAddress, Vendor};
@@ -149,8 +150,8 @@ impl Amd<'_> {
         device.partition = seat.zip(node).and_then(|(seat, node)| self.partition(seat, node, board));
         // Old APUs have one node for the CPU and the GPU.
         let shares_node = node.is_some_and(|node| node.has_cpu_cores).then_some(true);
-        device.integrated = shares_node.or(device.integrated).or_else(|| arch::is_integrated(device.arch.as_deref()?));
-        device.unified_memory = device.integrated;
+        device.integrated = shares_node.or(device.integrated);
+        settle_integration(&mut device);
         let own_minor = board.render_minor.filter(|_| seat.is_some_and(|seat| seat.partition == 0));
         device.device_node =
             node.and_then(|node| node.render_minor).or(own_minor).map(|minor| format!("/dev/dri/renderD{minor}"));

@@ -9,7 +9,7 @@ use crate::arch;
 use crate::discover::formats::{decimal, hex};
 use crate::discover::numa::Locality;
 use crate::discover::pci::Function;
-use crate::discover::pci::names::Catalogue;
+use crate::discover::pci::names::{Catalogue, settle_integration};
 use crate::model::{AmdDetails, Device, Found, NvidiaDetails, Partition, PartitionKind, PciAddress, Vendor};
 
 /// A physical GPU.
@@ -120,7 +120,7 @@ fn nvidia_device(reader: Reader, gpu: &Gpu, mut device: Device) -> Found {
     device.serial = text("NVIDIASerial");
     device.memory_bytes = size("CUDAGlobalMemorySize").or_else(|| size("OpenCLGlobalMemorySize"));
     device.compute_units = count("CUDAMultiProcessors").or_else(|| count("OpenCLComputeUnits"));
-    device.unified_memory = device.integrated;
+    settle_integration(&mut device);
     device.memory_numa_node = reader
         .document
         .of_kind("NUMANode")
@@ -136,8 +136,7 @@ fn amd_devices(reader: Reader, gpu: &Gpu, mut whole: Device) -> Vec<Found> {
     let target =
         gpu.first(|object| object.info("GPUModel")?.split(':').next().filter(|model| model.starts_with("gfx")));
     whole.arch = whole.arch.or(target.map(str::to_owned));
-    whole.integrated = whole.integrated.or_else(|| arch::is_integrated(whole.arch.as_deref()?));
-    whole.unified_memory = whole.integrated;
+    settle_integration(&mut whole);
     whole.device_node = gpu.named("renderD").next().map(|(minor, _)| format!("/dev/dri/renderD{minor}"));
     whole.amd = Some(AmdDetails::default());
 

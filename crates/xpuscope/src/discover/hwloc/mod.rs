@@ -15,7 +15,7 @@ use super::Wiring;
 use super::formats::decimal;
 use super::pci::{self, LinkState, PciTree};
 use super::probe::Probe;
-use crate::arch;
+
 use crate::model::{Found, Nic, PciAddress, PciRole, PcieRate, Topology};
 
 pub(super) fn devices(probe: &Probe, document: &Document) -> Vec<Found> {
@@ -35,7 +35,7 @@ pub(super) fn wiring<'a>(probe: &'a Probe, document: &'a Document, found: &[Foun
         let role = match function.class {
             _ if accelerators.contains(&function.address) => PciRole::Accelerator,
             Some(class) if pci::is_network_class(class) => PciRole::Nic,
-            Some(pci::NVSWITCH_CLASS) if function.vendor == Some(arch::NVIDIA) => PciRole::Nvswitch,
+            _ if function.is_nvswitch() => PciRole::Nvswitch,
             _ => return None,
         };
         Some((object, function, role))
@@ -52,14 +52,7 @@ pub(super) fn wiring<'a>(probe: &'a Probe, document: &'a Document, found: &[Foun
             on_bus.get(&address).map(|object| link_state(reader, object)).unwrap_or_default()
         });
         if role == PciRole::Nic {
-            let [interfaces, rdma_names] = names.remove(&address).unwrap_or_default();
-            nics.push(Nic {
-                id: format!("nic:{}", nics.len()),
-                pci_address: address,
-                interfaces,
-                rdma_names,
-                numa_node,
-            });
+            nics.push(Nic::new(nics.len(), address, names.remove(&address).unwrap_or_default(), numa_node));
         }
     }
     let topology = Topology { nics, ..processors::topology(reader) };

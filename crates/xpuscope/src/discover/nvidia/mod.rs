@@ -11,6 +11,7 @@ pub(super) use self::nvlink::{add_links, pcie_link};
 use super::Scene;
 use super::numa::{self, Locality};
 use super::pci::Bus;
+use super::pci::names::settle_integration;
 use super::probe::Probe;
 use crate::arch;
 use crate::host::nvml::{Answers, Detail, Failure, Mig, Status};
@@ -119,8 +120,7 @@ fn whole_gpu(scene: &Scene, card: &Card, cuda_version: Option<String>) -> Device
         .map(|(major, minor)| format!("sm_{major}{minor}"))
         .or(device.arch)
         .or(named.map(|model| model.arch.to_owned()));
-    device.integrated = device.integrated.or_else(|| arch::is_integrated(device.arch.as_deref()?));
-    device.unified_memory = device.integrated;
+    settle_integration(&mut device);
     device.memory_bytes = identity.memory_total.filter(|&size| size > 0).or_else(|| match device.integrated {
         Some(true) => numa::system_memory(scene.probe),
         _ => information?.memory_bytes,

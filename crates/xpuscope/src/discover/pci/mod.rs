@@ -6,7 +6,7 @@ mod tree;
 
 use std::collections::BTreeMap;
 
-pub(super) use self::sysfs::{DEVICES, describe, link_state, scan};
+pub(super) use self::sysfs::{describe, link_state, scan};
 pub(super) use self::tree::{LinkState, PciTree};
 use super::numa::Locality;
 use crate::arch;
@@ -71,8 +71,8 @@ pub(super) fn is_network_class(class: u16) -> bool {
     class >> 8 == 0x02 || class == 0x0c06
 }
 
-/// "Other bridge", which NVSwitches call themselves.
-pub(super) const NVSWITCH_CLASS: u16 = 0x0680;
+/// What NVSwitches and POWER's NVLink ports call themselves.
+pub(super) const OTHER_BRIDGE_CLASS: u16 = 0x0680;
 
 impl Function {
     pub fn new(address: PciAddress, class: Option<u16>) -> Self {
@@ -99,6 +99,10 @@ impl Function {
         self.vendor.map_or(has_driver, |own| own == vendor)
             && self.class.map_or_else(|| has_driver || is_known_model(), is_accelerator_class)
             && !is_console
+    }
+
+    pub fn is_nvswitch(&self) -> bool {
+        self.class == Some(OTHER_BRIDGE_CLASS) && self.vendor == Some(arch::NVIDIA)
     }
 
     pub fn driver_name(&self) -> Option<&str> {

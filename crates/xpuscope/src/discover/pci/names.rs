@@ -60,6 +60,12 @@ impl<'host> Catalogue<'host> {
     }
 }
 
+/// Once the architecture is settled, fills in what it tells of a model that the table lacks.
+pub(in crate::discover) fn settle_integration(device: &mut Device) {
+    device.integrated = device.integrated.or_else(|| arch::is_integrated(device.arch.as_deref()?));
+    device.unified_memory = device.integrated;
+}
+
 /// A vendor starts a line, its devices follow after one tab, and their boards after two.
 fn label_in(pci_ids: &str, vendor: u16, device: u16) -> Option<&str> {
     let (vendor, device) = (format!("{vendor:04x} "), format!("\t{device:04x} "));

@@ -6,15 +6,13 @@ use super::{Bus, Driver, Function, LinkState, Place, is_accelerator_class};
 use crate::arch;
 use crate::discover::formats::{self, hex};
 use crate::discover::numa::Locality;
-use crate::discover::probe::{Fact, Folder, Probe};
+use crate::discover::probe::{Fact, Folder, PCI_DEVICES, Probe};
 use crate::host::limits;
 use crate::model::{PciAddress, PcieRate};
 
-pub(in crate::discover) const DEVICES: &str = "sys/bus/pci/devices";
-
 /// Reads every function's class, and the rest only for those that could be accelerators.
 pub(in crate::discover) fn scan(probe: &Probe) -> Bus {
-    let Some(devices) = probe.open(DEVICES) else { return Bus::default() };
+    let Some(devices) = probe.open(PCI_DEVICES) else { return Bus::default() };
     let addresses = devices.list("").known().unwrap_or_default();
     let addresses = addresses.iter().filter_map(|name| PciAddress::parse(name));
     let classes: Vec<_> = addresses.map(|address| (address, class(&devices, address))).collect();
@@ -98,7 +96,7 @@ fn is_suspended(function: &Folder) -> Option<bool> {
 
 /// Reads a function's link. All but `max_link_speed` would resume it and the bridge above it.
 pub(in crate::discover) fn link_state(probe: &Probe, address: PciAddress) -> LinkState {
-    let Some(folder) = probe.open(&format!("{DEVICES}/{address}")) else { return LinkState::default() };
+    let Some(folder) = probe.open(&format!("{PCI_DEVICES}/{address}")) else { return LinkState::default() };
     let asleep = !probe.host.may_wake() && is_suspended(&folder) == Some(true);
     let max_speed = folder.read("max_link_speed", &formats::LINK_SPEED);
     if asleep {
